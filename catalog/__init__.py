@@ -1,0 +1,1 @@
+"""The lake: tables, license policy, fingerprints, families, splits, audits and lineage."""

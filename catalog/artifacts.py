@@ -1,0 +1,75 @@
+"""Recording shard sets, checkpoints and generations in the lake that they came from."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from ..support.errors import NotelakeError
+from ..support.provenance import FILE_NAME, Provenance, read_provenance
+from ..support.store import store_at
+from .lake import Lake, Snapshot, now, open_lake
+from .queries import sql_files
+
+OBLIGATIONS = ("attribution", "share-alike", "non-commercial", "no-derivatives")
+
+
+def register(lake: Lake | str | Path, location: str | Path) -> Provenance:
+    """Record the output at `location`: a folder, or a file with its provenance file beside it."""
+    if Path(location).is_file():
+        path = Path(location).resolve()
+        provenance = read_provenance(store_at(path.parent), f"{path.name}.{FILE_NAME}")
+        where = str(path)
+    else:
+        store = store_at(location)
+        provenance, where = read_provenance(store), store.location
+    open_lake(lake).update(lambda snapshot: _record(snapshot, provenance, where))
+    return provenance
+
+
+def terms_of(snapshot: Snapshot, name: str, version: int) -> dict[str, list[str]]:
+    """The licenses, credits and obligations of a split's pieces and of their copies."""
+    rows = snapshot.query(sql_files("queries")["split_terms"], name=name, version=version).to_pylist()
+    return {
+        "licenses": sorted({row["license"] for row in rows} - {None}),
+        "credits": sorted({row["credit"] for row in rows} - {None}),
+        "obligations": sorted(duty for duty in OBLIGATIONS if any(row[duty] for row in rows)),
+    }
+
+
+def _record(snapshot: Snapshot, provenance: Provenance, location: str) -> None:
+    """What it was made from is recorded too, if that was never done, without a location."""
+    known = snapshot.query("SELECT artifact_id, location FROM artifact_log").to_pydict()
+    if (provenance.artifact_id, location) in zip(*known.values(), strict=True):
+        return
+    rows, waiting = [_row(provenance, location)], list(provenance.parents)
+    seen = set(known["artifact_id"])
+    while waiting:
+        parent = waiting.pop()
+        if parent.artifact_id not in seen:
+            seen.add(parent.artifact_id)
+            rows.append(_row(parent, None))
+            waiting += parent.parents
+    for row in (row for row in rows if row["split_name"]):
+        query = "SELECT 1 FROM split_log WHERE name = $name AND version = $version LIMIT 1"
+        if not snapshot.query(query, name=row["split_name"], version=row["split_version"]).num_rows:
+            raise NotelakeError(
+                f"{location} comes from version {row['split_version']} of the split "
+                f"{row['split_name']}, which this lake does not have."
+            )
+    columns = {column: [row[column] for row in rows] for column in rows[0]}
+    snapshot.append("artifact_log", columns, {"command": "register", "location": location})
+
+
+def _row(provenance: Provenance, location: str | None) -> dict:
+    return {
+        "artifact_id": provenance.artifact_id,
+        "kind": provenance.kind,
+        "location": location,
+        "license_tier": provenance.license_tier,
+        "split_name": provenance.details.get("split"),
+        "split_version": provenance.details.get("split_version"),
+        "parent_ids": [parent.artifact_id for parent in provenance.parents],
+        "piece_ids": provenance.details.get("prompt_piece_ids", []),
+        "provenance": json.dumps(asdict(provenance)),
+        "recorded_at": now(),
+    }

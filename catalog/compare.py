@@ -1,0 +1,148 @@
+"""Exact comparison of two traces: how much they share, and whether it is the same playing."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..support.jit import inlined, kernel
+from .fingerprint import INTERVALS, N_VIEWS, TIME_MASK, TIME_SHIFT, shingle
+
+MIN_CONTAINMENT_TO_TIME = 0.4  # below this neither can be a copy or an excerpt of the other
+MAX_OCCURRENCES = 32
+TEMPO_BINS_PER_OCTAVE, TEMPO_BINS = 64, 6 * 64
+SLACK_MS, SLACK_SHARE = 3.0, 0.005
+
+
+class Overlaps(NamedTuple):
+    """For each pair of pieces a and b."""
+
+    shared: np.ndarray  # [pair, view]: distinct shingles in common, in one transposition
+    semitones: np.ndarray  # that transposition from a to b, from 0 to 11
+    copied: np.ndarray  # [pair, view]: those of them with the same timing or the same dynamics
+
+
+def compare(traces: np.ndarray, starts: np.ndarray, a: np.ndarray, b: np.ndarray) -> Overlaps:
+    """Quickest when the pairs of one `a` follow each other."""
+    shared, copied = np.zeros((2, len(a), N_VIEWS), np.int32)
+    overlaps = Overlaps(shared, np.zeros(len(a), np.int8), copied)
+    _compare(traces, starts, a, b, int(np.diff(starts).max(initial=0)), overlaps)
+    return overlaps
+
+
+@inlined
+def _span_ms(trace: np.ndarray, place: int) -> int:
+    return np.int64(trace[place] >> TIME_SHIFT) - (trace[place - INTERVALS] >> TIME_SHIFT) & TIME_MASK
+
+
+@kernel
+def _tempo_ratio(
+    trace_a: np.ndarray, trace_b: np.ndarray, places_a: np.ndarray, matches: np.ndarray
+) -> float:
+    """The commonest ratio of b's spans to a's, from a sample of the matches."""
+    counts, spans = np.zeros(TEMPO_BINS, np.int64), np.zeros((TEMPO_BINS, 2), np.int64)
+    for m in range(0, len(matches), 1 + len(matches) // 256):
+        span_a, span_b = _span_ms(trace_a, places_a[matches[m, 0]]), _span_ms(trace_b, matches[m, 1])
+        if span_a > 0 and span_b > 0:
+            at = round(np.log2(span_b / span_a) * TEMPO_BINS_PER_OCTAVE) + TEMPO_BINS // 2
+            if 0 <= at < TEMPO_BINS - 1:
+                for near in range(at, at + 2):  # bins overlap, so that no edge halves the peak
+                    counts[near] += 1
+                    spans[near, 0] += span_a
+                    spans[near, 1] += span_b
+    best = 0
+    for at in range(TEMPO_BINS):
+        best = at if counts[at] > counts[best] else best
+    return spans[best, 1] / spans[best, 0] if counts[best] else 1.0
+
+
+@inlined
+def _same_playing(
+    trace_a: np.ndarray, at_a: int, trace_b: np.ndarray, at_b: int, ratio: float
+) -> bool:
+    """Two performances differ in both timing and dynamics; an edited copy keeps one of them."""
+    span_b = _span_ms(trace_b, at_b)
+    late_ms = abs(span_b - ratio * _span_ms(trace_a, at_a))
+    differences = 0
+    for back in range(INTERVALS + 1):
+        differences |= trace_a[at_a - back] ^ trace_b[at_b - back]
+    return (late_ms <= SLACK_MS + SLACK_SHARE * span_b) | (differences >> 7 & 127 == 0)
+
+
+@kernel
+def _compare(
+    traces: np.ndarray,
+    starts: np.ndarray,
+    a: np.ndarray,
+    b: np.ndarray,
+    longest: int,
+    out: Overlaps,
+) -> None:
+    hashes_a, hashes_b = np.empty(longest + 1, np.uint32), np.empty(longest, np.uint32)
+    places_a, places_b = np.empty(longest, np.int32), np.empty(longest, np.int32)
+    later = np.empty(longest, np.int32)  # the next occurrence in a of the same shingle
+    keys_in_a = np.empty(longest, np.uint16)  # the pitch classes that its occurrences end on
+    counted = np.zeros(longest, np.uint16)  # the transpositions in which b was found to have it
+    matches = np.empty((longest + 1, 2), np.int32)
+    votes = np.empty((12, N_VIEWS), np.int32)
+    table, mask, trace_a = np.empty(0, np.int32), 0, traces[:0]
+    n_texture_a = n_a = 0
+
+    for pair in range(len(a)):
+        if pair == 0 or a[pair] != a[pair - 1]:
+            trace_a = traces[starts[a[pair]] : starts[a[pair] + 1]]
+            n_texture_a, n_a = shingle(trace_a, hashes_a, places_a)
+            mask = 63
+            while mask < 6 * n_a:
+                mask = 2 * mask + 1
+            table = np.full(mask + 1, -1, np.int32)
+            for i in range(n_a - 1, -1, -1):
+                slot = hashes_a[i] & mask
+                while table[slot] >= 0 and hashes_a[table[slot]] != hashes_a[i]:
+                    slot = (slot + 1) & mask
+                later[i], table[slot] = table[slot], i
+                keys_in_a[i] = 1 << (trace_a[places_a[i]] & 127) % 12
+                if later[i] >= 0:
+                    keys_in_a[i] |= keys_in_a[later[i]]
+
+        trace_b = traces[starts[b[pair]] : starts[b[pair] + 1]]
+        _, n_b = shingle(trace_b, hashes_b, places_b)
+        n_matches = 0
+        for j in range(n_b):
+            slot = hashes_b[j] & mask
+            while (table[slot] >= 0) & (hashes_a[table[slot]] != hashes_b[j]):
+                slot = (slot + 1) & mask
+            matches[n_matches, 0], matches[n_matches, 1] = table[slot], places_b[j]
+            n_matches += table[slot] >= 0
+
+        votes[:] = 0
+        for m in range(n_matches):
+            i, key_b = matches[m, 0], (trace_b[matches[m, 1]] & 127) % 12
+            keys = np.int64(keys_in_a[i])
+            drops = (keys >> key_b | keys << 12 - key_b) & 4095 & ~np.int64(counted[i])
+            counted[i] |= drops  # bit k: a has this shingle k semitones above b's
+            while drops:
+                votes[_LOWEST_BIT[drops], int(i >= n_texture_a)] += 1
+                drops &= drops - 1
+        drop = 0
+        for k in range(12):
+            drop = k if votes[k, 0] + votes[k, 1] > votes[drop, 0] + votes[drop, 1] else drop
+        out.shared[pair, 0], out.shared[pair, 1] = votes[drop, 0], votes[drop, 1]
+        out.semitones[pair] = -drop % 12
+
+        if n_matches >= MIN_CONTAINMENT_TO_TIME * min(n_a, n_b) / N_VIEWS:
+            ratio = _tempo_ratio(trace_a, trace_b, places_a, matches[:n_matches])
+            for m in range(n_matches):
+                first, at_b = matches[m, 0], matches[m, 1]
+                if counted[first] >> drop & 1:
+                    i, tries = first, 0
+                    while i >= 0 and tries < MAX_OCCURRENCES:
+                        if _same_playing(trace_a, places_a[i], trace_b, at_b, ratio):
+                            out.copied[pair, int(first >= n_texture_a)] += 1
+                            counted[first] = 0
+                            break
+                        i, tries = later[i], tries + 1
+        for m in range(n_matches):
+            counted[matches[m, 0]] = 0
+
+
+_LOWEST_BIT = np.array([(bits & -bits).bit_length() - 1 for bits in range(1 << 12)], np.int8)

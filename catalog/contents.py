@@ -1,0 +1,132 @@
+"""The `contents` table: files' bytes into rows, and rows back into NumPy columns."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from ..music.midi_events import REPAIRS
+from ..music.midi_reader import PARSER_VERSION, read_many
+from ..music.piece import (
+    DRUM_CHANNEL,
+    US_PER_S,
+    Batch,
+    Keys,
+    Meters,
+    Notes,
+    Pedals,
+    Tempos,
+    Tracks,
+    columns,
+    starts_of,
+)
+from .fingerprint import SKETCH_SIZE, fingerprint
+from .lake import DataFile, Lake
+from .piece_ids import PIECE_ID_LENGTH
+from .schemas import SCHEMAS, list_columns
+
+LAST_PIANO_PROGRAM = 7
+BATCH_COLUMNS = [name for kind in (Notes, Pedals, Tracks) for name in list_columns(kind)]
+
+_TIMES = [f"{name}.list.element" for name in ("note_onset_us", "note_duration_us", "pedal_time_us")]
+_BYTES = [f"{name}.list.element" for name in BATCH_COLUMNS if not name.endswith("_us")]
+# Chosen by measuring: delta-packed numbers gain little from compression, and hashes nothing.
+PARQUET_OPTIONS = {
+    "use_dictionary": False,
+    "column_encoding": dict.fromkeys(_TIMES + _BYTES, "DELTA_BINARY_PACKED"),
+    "compression": {"original": "lz4", "lyrics": "lz4"},
+    "write_statistics": ["piece_id"],
+    "write_batch_size": 16_384,
+    "store_schema": False,
+}
+
+
+@dataclass(frozen=True)
+class Content:
+    sha256: str
+    data: bytes
+
+    @property
+    def piece_id(self) -> str:
+        """From the bytes alone, so no change to the parser can change it."""
+        return self.sha256[:PIECE_ID_LENGTH]
+
+
+def content_of(data: bytes) -> Content:
+    return Content(hashlib.sha256(data).hexdigest(), data)
+
+
+def write_contents(lake: Lake, rows: pa.Table) -> DataFile:
+    return lake.write("contents", rows, **PARQUET_OPTIONS)
+
+
+def rows_of(contents: Sequence[Content]) -> pa.Table:
+    """Parse and fingerprint files."""
+    originals = [content.data for content in contents]
+    reading = read_many(originals)
+    batch, words = reading.batch, reading.words
+    prints = fingerprint(batch)
+    is_other = (batch.tracks.program > LAST_PIANO_PROGRAM) | (batch.tracks.channel == DRUM_CHANNEL)
+    row = {
+        "piece_id": [content.piece_id for content in contents],
+        "sha256": [content.sha256 for content in contents],
+        "reason": reading.reasons,
+        "lyrics": [text.lyrics for text in words],
+        "copyright": [text.copyright for text in words],
+        "parser_version": [PARSER_VERSION] * len(contents),
+        "n_notes": np.diff(batch.note_starts),
+        "n_pedal_events": np.diff(batch.pedal_starts),
+        "n_tracks": np.diff(batch.track_starts),
+        "seconds": reading.end_us / US_PER_S,
+        "is_solo_piano": np.diff(starts_of(is_other)[batch.track_starts]) == 0,
+        "ticks_per_quarter": reading.ticks_per_quarter,
+        **dict(zip(REPAIRS, reading.repairs.T, strict=True)),
+        "track_name": [text.track_names for text in words],
+        "notes_hash": prints.notes_hash,
+        "n_texture_shingles": prints.n_shingles[:, 0],
+        "n_melody_shingles": prints.n_shingles[:, 1],
+        "minhash": _binary(prints.sketches, np.arange(len(contents) + 1) * SKETCH_SIZE),
+        "trace": _binary(prints.traces, prints.trace_starts),
+        "original": originals,
+    }
+    timelines = (reading.timeline(kind) for kind in (Tempos, Meters, Keys))
+    for rows, starts in (batch[0:2], batch[2:4], batch[4:6], *timelines):
+        offsets = pa.array(starts, pa.int32())
+        for name, values in zip(list_columns(type(rows)), rows, strict=True):
+            row[name] = pa.ListArray.from_arrays(offsets, values)
+    return pa.table(row, SCHEMAS["contents"])
+
+
+def batch_from(rows: pa.Table) -> Batch:
+    """The rows must hold BATCH_COLUMNS."""
+    parts = []
+    for kind in (Notes, Pedals, Tracks):
+        lists = [_whole(rows[name]) for name in list_columns(kind)]
+        offsets = lists[0].offsets.to_numpy().astype(np.int64)
+        parts += [columns(kind, *(_view(column.flatten()) for column in lists)), offsets - offsets[0]]
+    return Batch(*parts)
+
+
+def words_from(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """The 32-bit words of a `minhash` or `trace` column, and where each row's begin."""
+    array = _whole(column)
+    _, offsets, data = array.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(array) + 1, 4 * array.offset).astype(np.int64) // 4
+    return np.frombuffer(data, np.uint32, starts[-1])[starts[0] :], starts - starts[0]
+
+
+def _binary(words: np.ndarray, starts: np.ndarray) -> pa.Array:
+    buffers = [None, pa.py_buffer((4 * starts).astype(np.int32)), pa.py_buffer(words.ravel())]
+    return pa.Array.from_buffers(pa.binary(), len(starts) - 1, buffers)
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _view(values: pa.Array) -> np.ndarray:
+    """Unlike `to_numpy`, this gives a writable array without a copy, as the kernels expect."""
+    dtype = np.dtype(f"i{values.type.byte_width}")
+    return np.frombuffer(values.buffers()[1] or b"", dtype, len(values), values.offset * dtype.itemsize)

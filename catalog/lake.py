@@ -1,0 +1,213 @@
+"""A lake: Delta tables in one folder, read through snapshots and changed through commits.
+
+Delta commits one table at a time. So a stage first commits the rows that others refer to, and last
+the table through which the views reach them; a snapshot opens the tables in the opposite order.
+"""
+
+import json
+import random
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from deltalake import DeltaTable, Schema
+from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
+from deltalake.transaction import (
+    AddAction,
+    CommitProperties,
+    PostCommitHookProperties,
+    RemoveAction,
+    create_table_with_add_actions,
+)
+
+from ..support.errors import NotelakeError
+from ..support.provenance import read_json, write_json
+from ..support.store import Store, store_at
+from .schemas import SCHEMAS
+
+if TYPE_CHECKING:
+    from .queries import Queries
+
+FORMAT = 1
+MARKER = "lake.json"
+MAX_ATTEMPTS = 12
+Result = TypeVar("Result")
+
+
+class Conflict(Exception):
+    """Another writer changed the table after the snapshot that a commit was checked against."""
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """Parquet written into a table's folder. It counts for nothing until it is committed."""
+
+    name: str
+    size_bytes: int
+    n_rows: int
+
+
+@dataclass(frozen=True)
+class Lake:
+    store: Store
+
+    def snapshot(self, as_of_version: int | None = None) -> "Snapshot":
+        """Every table as it stands now, or as it stood at a version listed by `history`."""
+        tables = {name: self._open(name) for name in reversed(SCHEMAS)}
+        now = Snapshot(self, {name: table for name, table in tables.items() if table})
+        return now if as_of_version is None else now.rewound(as_of_version)
+
+    def sql(self, query: str, as_of_version: int | None = None) -> pa.Table:
+        """Run one read-only query over the views."""
+        return self.snapshot(as_of_version).queries.ask(query).read_all()
+
+    def write(self, table: str, rows: pa.Table | dict[str, Any], **options: Any) -> DataFile:
+        rows = pa.table(rows, SCHEMAS[table]) if isinstance(rows, dict) else rows
+        name = f"{uuid.uuid4().hex}.parquet"
+        with self.store.create(f"{table}/{name}") as file:
+            pq.write_table(rows.select(SCHEMAS[table].names).cast(SCHEMAS[table]), file, **options)
+            return DataFile(name, file.tell(), rows.num_rows)
+
+    def read(self, table: str, file_name: str, columns: Sequence[str] | None = None) -> pa.Table:
+        with self.store.open(f"{table}/{file_name}") as file:
+            return pq.ParquetFile(file, pre_buffer=False).read(columns, use_threads=False)
+
+    def update(self, change: Callable[["Snapshot"], Result]) -> Result:
+        """Run `change` on a snapshot, and again on a newer one if another writer came first."""
+        for attempt in range(MAX_ATTEMPTS):
+            try:
+                return change(self.snapshot())
+            except Conflict:
+                time.sleep(random.uniform(0, 0.05 * 1.5**attempt))
+        raise NotelakeError(f"{self.store.location} is busy with other writers. Try again.")
+
+    def _open(self, table: str) -> DeltaTable | None:
+        if not self.store.exists(f"{table}/_delta_log"):
+            return None
+        try:
+            return DeltaTable(self.table_uri(table))
+        except TableNotFoundError:  # its first commit is under way, or was cut short
+            return None
+
+    def table_uri(self, table: str) -> str:
+        location = f"{self.store.location}/{table}"
+        return Path(location).as_uri() if self.store.is_local else location
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    lake: Lake
+    tables: dict[str, DeltaTable]
+
+    @cached_property
+    def queries(self) -> "Queries":
+        from .queries import Queries
+
+        return Queries(self)
+
+    def query(self, sql: str, **values: Any) -> pa.Table:
+        """For the product's own queries. Each value is a `$parameter` or an Arrow table."""
+        return self.queries.run(sql, values)
+
+    def version(self, table: str) -> int:
+        return self.tables[table].version() if table in self.tables else -1
+
+    def file_names(self, table: str) -> list[str]:
+        uris = self.tables[table].file_uris() if table in self.tables else []
+        return sorted(uri.replace("\\", "/").rpartition("/")[2] for uri in uris)
+
+    def last_note(self, table: str) -> dict[str, Any]:
+        """What the table's latest commit said about itself."""
+        latest = next(iter(self.tables[table].history(1))) if table in self.tables else {}
+        return json.loads(latest.get("notelake", "{}"))
+
+    def commit(
+        self,
+        table: str,
+        files: Sequence[DataFile],
+        note: dict[str, Any],
+        remove: Sequence[str] = (),
+    ) -> None:
+        """Add and remove files, unless the table has moved on since this snapshot."""
+        now_ms = int(time.time() * 1000)
+        actions: list[Any] = [
+            AddAction(f.name, f.size_bytes, {}, now_ms, True, json.dumps({"numRecords": f.n_rows}))
+            for f in files
+        ]
+        actions += [RemoveAction(name, True, now_ms) for name in remove]
+        options: dict[str, Any] = {
+            "commit_properties": CommitProperties({"notelake": json.dumps(note)}, 0),
+            # Old log entries are the lake's history, so they never expire.
+            "post_commithook_properties": PostCommitHookProperties(cleanup_expired_logs=False),
+        }
+        schema, version = Schema.from_arrow(SCHEMAS[table]), self.version(table)
+        try:
+            if table in self.tables:
+                self.tables[table].create_write_transaction(actions, "append", schema, **options)
+            else:
+                create_table_with_add_actions(self.lake.table_uri(table), schema, actions, **options)
+        except (CommitFailedError, DeltaError) as error:
+            if self.lake.snapshot().version(table) > version:
+                raise Conflict(table) from error
+            raise NotelakeError(f"Could not commit to {self.lake.store.location}: {error}") from error
+
+    def append(self, table: str, rows: pa.Table | dict[str, Any], note: dict[str, Any]) -> None:
+        self.commit(table, [self.lake.write(table, rows)], note)
+
+    def replace(self, table: str, rows: pa.Table | dict[str, Any], note: dict[str, Any]) -> None:
+        self.commit(table, [self.lake.write(table, rows)], note, remove=self.file_names(table))
+
+    @cached_property
+    def history(self) -> pa.Table:
+        """Every commit to every table, in order. A commit's place in it is the lake's version."""
+        order = list(SCHEMAS)
+        commits = sorted(
+            (commit["timestamp"], order.index(name), commit["version"], commit.get("notelake"))
+            for name, table in self.tables.items()
+            for commit in table.history()
+        )
+        return pa.table(
+            {
+                "version": pa.array(range(1, len(commits) + 1), pa.int32()),
+                "committed_at": pa.array([c[0] for c in commits], pa.timestamp("ms", "UTC")),
+                "table_name": pa.array([order[c[1]] for c in commits], pa.string()),
+                "table_version": pa.array([c[2] for c in commits], pa.int32()),
+                "note": pa.array([c[3] for c in commits], pa.string()),
+            }
+        )
+
+    def rewound(self, version: int) -> "Snapshot":
+        if not 1 <= version <= len(self.history):
+            raise NotelakeError(
+                f"This lake has versions 1 to {len(self.history)}, not {version}. "
+                "The view `history` lists them."
+            )
+        commits = self.history.slice(0, version).to_pydict()
+        versions = dict(zip(commits["table_name"], commits["table_version"], strict=True))
+        tables = {name: DeltaTable(self.lake.table_uri(name), v) for name, v in versions.items()}
+        return Snapshot(self.lake, tables)
+
+
+def open_lake(location: str | Path | Lake, create: bool = False) -> Lake:
+    if isinstance(location, Lake):
+        return location
+    store = store_at(location)
+    # One listing, so that a lake that another process is just making is not taken for other files.
+    names = [file.base_name for file in store.list()] if create else [MARKER]
+    if not any(name.startswith(MARKER) for name in names) and any(n[0] != "." for n in names):
+        raise NotelakeError(f"{location} holds other files. Give a new or empty folder for a lake.")
+    if MARKER not in names:
+        write_json(store, MARKER, FORMAT, {})
+    read_json(store, MARKER, FORMAT, "a lake")
+    return Lake(store)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)

@@ -1,0 +1,74 @@
+"""Judging a comparison: are two pieces copies, an excerpt and its source, relatives, or strangers?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .candidates import Candidates, is_beyond_stock
+from .compare import Overlaps
+from .fingerprint import MELODY, TEXTURE
+
+# From the closest to the loosest. Those up to `relative` are found in the notes.
+KINDS = ("same_notes", "copy", "excerpt", "relative", "same_recording", "same_work", "user")
+SAME_NOTES, COPY, EXCERPT, RELATIVE, SAME_RECORDING, SAME_WORK, USER = range(len(KINDS))
+
+# Tuned on half the works of ASAP, POP909 and Lakh; benchmarks/families.py scores the other half.
+MIN_RELATIVE_SCORE = 0.07
+PADDING_SHINGLES = 50  # a few chance matches between short pieces should not look like much
+MIN_COPIED_SHARE, MIN_EXCERPT_SHARE, MIN_QUOTED_SHARE = 0.7, 0.45, 0.25
+MIN_EXCERPT_SHINGLES, MIN_MELODY_SHINGLES, MIN_QUOTED_SHINGLES = 10, 25, 60
+
+
+class Links(NamedTuple):
+    a: np.ndarray
+    b: np.ndarray
+    kind: np.ndarray
+    score: np.ndarray
+    semitones: np.ndarray  # from a to b; -1 where it was not measured
+
+
+def certain(a: np.ndarray, b: np.ndarray, kind: int | np.ndarray) -> Links:
+    n = len(a)
+    rows = (np.array(end, np.int64) for end in (a, b))
+    return Links(*rows, np.full(n, kind, np.int8), np.ones(n, np.float32), np.full(n, -1, np.int8))  # type: ignore[arg-type]
+
+
+def merged(*parts: Links) -> Links:
+    return Links(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def only(links: Links, which: np.ndarray) -> Links:
+    return Links(*(column[which] for column in links))
+
+
+def judge(pairs: Candidates, overlaps: Overlaps, n_shingles: np.ndarray) -> Links:
+    """The pairs that are related. The smaller piece comes first."""
+    n_a, n_b = n_shingles[pairs.a].astype(np.float32), n_shingles[pairs.b].astype(np.float32)
+    smaller, larger = np.maximum(1, np.minimum(n_a, n_b)), np.maximum(1, np.maximum(n_a, n_b))
+    shared, copied = overlaps.shared, overlaps.copied
+    similarity = shared / np.sqrt((n_a + PADDING_SHINGLES) * (n_b + PADDING_SHINGLES))
+    trust = np.where(is_beyond_stock.py_func(shared, similarity), 1, pairs.rarity)  # type: ignore[attr-defined]
+    score = np.minimum(1, (similarity * trust).sum(1))
+
+    # A short performance of part of a long work is like it in only one direction.
+    quoted = (shared * trust).sum(1)
+    is_quoted = (quoted >= MIN_QUOTED_SHINGLES) & (quoted >= MIN_QUOTED_SHARE * smaller.sum(1))
+    score = np.maximum(score, is_quoted * MIN_RELATIVE_SCORE)
+
+    # The melodies alone can tell, as when a copy lost a track or moved one by an octave.
+    telling = copied * trust >= [MIN_EXCERPT_SHINGLES, MIN_MELODY_SHINGLES]
+    inside = np.where(telling, copied / smaller, 0).max(1)
+    both_ways = copied / larger
+    alike = np.maximum(both_ways[:, TEXTURE], both_ways[:, MELODY] * telling[:, MELODY])
+
+    is_copy, is_excerpt = alike >= MIN_COPIED_SHARE, inside >= MIN_EXCERPT_SHARE
+    is_relative = (score >= MIN_RELATIVE_SCORE) | is_quoted
+    turned = n_a.sum(1) > n_b.sum(1)
+    links = Links(
+        np.where(turned, pairs.b, pairs.a),
+        np.where(turned, pairs.a, pairs.b),
+        np.select([is_copy, is_excerpt], [COPY, EXCERPT], RELATIVE).astype(np.int8),
+        np.select([is_copy, is_excerpt], [alike, inside], score).astype(np.float32),
+        np.where(turned, -overlaps.semitones % 12, overlaps.semitones),
+    )
+    return only(links, is_copy | is_excerpt | is_relative)

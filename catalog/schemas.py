@@ -1,0 +1,98 @@
+"""The lake's Delta tables. Users read the views in sql/views; docs/tables.md describes both."""
+
+import numpy as np
+import pyarrow as pa
+
+from ..music.midi_events import REPAIRS
+from ..music.piece import DTYPES, Keys, Meters, Notes, Pedals, Tempos, Tracks
+
+TEXT, INT, LONG, TIME = pa.string(), pa.int32(), pa.int64(), pa.timestamp("us", "UTC")
+LIST_PREFIXES: dict[type, str] = {
+    Notes: "note",
+    Pedals: "pedal",
+    Tracks: "track",
+    Tempos: "tempo",
+    Meters: "meter",
+    Keys: "key",
+}
+# What a layout, a metadata table or the user says about a file.
+DECLARED = (
+    *("license", "rights", "credit", "quality_tier", "title", "composer", "performer"),
+    *("work_id", "recording_id", "official_split", "metadata"),
+)
+
+
+def list_columns(kind: type) -> list[str]:
+    return [f"{LIST_PREFIXES[kind]}_{name}" for name in kind._fields]
+
+
+def _lists(kind: type) -> dict[str, pa.DataType]:
+    types = (pa.list_(pa.from_numpy_dtype(np.dtype(dtype))) for dtype in DTYPES[kind])
+    return dict(zip(list_columns(kind), types, strict=True))
+
+
+def _texts(*names: str) -> dict[str, pa.DataType]:
+    return dict.fromkeys(names, TEXT)
+
+
+_COLUMNS: dict[str, dict[str, pa.DataType]] = {
+    # One row per distinct run of bytes, refused ones too: a later parser may read them.
+    "contents": {
+        **_texts("piece_id", "sha256", "reason", "lyrics", "copyright"),
+        **dict.fromkeys(("parser_version", "n_notes", "n_pedal_events", "n_tracks"), INT),
+        "seconds": pa.float64(),
+        "is_solo_piano": pa.bool_(),
+        "ticks_per_quarter": INT,
+        **dict.fromkeys(REPAIRS, INT),
+        **{name: type for kind in LIST_PREFIXES for name, type in _lists(kind).items()},
+        "track_name": pa.list_(TEXT),
+        "notes_hash": LONG,
+        "n_texture_shingles": INT,
+        "n_melody_shingles": INT,
+        **dict.fromkeys(("minhash", "trace", "original"), pa.binary()),
+    },
+    # A file gets a further revision whenever what is declared about it changes.
+    "file_log": {
+        **_texts("corpus", "path", "sha256", "piece_id", "reason", *DECLARED),
+        **_texts("source", "layout", "run_id"),
+        "size_bytes": LONG,
+        "parser_version": INT,
+        "revision": INT,
+        "recorded_at": TIME,
+    },
+    "sidecar_log": {
+        **_texts("corpus", "path", "role", "piece_id", "sha256", "text", "run_id"),
+        "size_bytes": LONG,
+        "recorded_at": TIME,
+    },
+    "link_rows": {
+        **_texts("piece_a", "piece_b", "kind"),
+        "score": pa.float32(),
+        "semitones": pa.int8(),
+        "is_joined": pa.bool_(),
+    },
+    "family_rows": _texts("piece_id", "family_id", "copy_set_id", "rights_group_id"),
+    "overrule_log": {
+        **_texts("piece_a", "piece_b", "reason"),
+        "is_related": pa.bool_(),
+        "recorded_at": TIME,
+    },
+    "block_log": {
+        **_texts("piece_id", "corpus", "reason"),
+        "is_purged": pa.bool_(),
+        "recorded_at": TIME,
+    },
+    "split_log": {
+        **_texts("name", "piece_id", "part", "reason", "settings"),
+        "version": INT,
+        "recorded_at": TIME,
+    },
+    "artifact_log": {
+        **_texts("artifact_id", "kind", "location", "license_tier", "split_name", "provenance"),
+        "split_version": INT,
+        "parent_ids": pa.list_(TEXT),
+        "piece_ids": pa.list_(TEXT),
+        "recorded_at": TIME,
+    },
+}
+SCHEMAS = {table: pa.schema(columns) for table, columns in _COLUMNS.items()}

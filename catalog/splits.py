@@ -1,0 +1,193 @@
+"""Named, versioned splits that keep every family in one part."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ..support.errors import NotelakeError
+from ..support.provenance import PARTS, TIERS, most_restricted
+from .assignment import FREE, deal
+from .families import up_to_date
+from .grouping import group
+from .lake import Lake, Snapshot, now, open_lake
+from .links import USER, certain, merged
+from .piece_ids import id_bytes, rows_in
+from .queries import sql_files
+from .search import sharing
+
+GROUPINGS = ("family", "composer", "performer")
+
+
+@dataclass(frozen=True)
+class Settings:
+    ratios: tuple[float, ...] = (90.0, 5.0, 5.0)
+    max_tier: str = "unknown"
+    where: str | None = None
+    seed: int = 0
+    by: str = "family"
+    since_version: int = 1  # the first version that was drawn with these settings
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    version: int
+    license_tier: str
+    n_pieces: dict[str, int]  # by part
+    hours: dict[str, float]
+    excluded: dict[str, int]  # by reason
+    exposed_checkpoints: list[str]  # they were trained on relatives of held-out pieces
+
+
+def split(
+    lake: Lake | str | Path,
+    name: str = "main",
+    ratios: Sequence[float] | None = None,
+    max_tier: str | None = None,
+    where: str | None = None,
+    seed: int | None = None,
+    by: str | None = None,
+    scheduler: str | None = None,
+) -> Split:
+    """Make the split, or its next version. Settings that are left out stay as they were."""
+    asked = {"ratios": ratios and tuple(ratios), "max_tier": max_tier, "where": where}
+    asked = {key: value for key, value in (asked | {"seed": seed, "by": by}).items() if value is not None}
+    _check(Settings(**asked))
+    lake = open_lake(lake)
+    return lake.update(lambda _: _split(up_to_date(lake, scheduler), name, asked))
+
+
+def latest_version(snapshot: Snapshot, name: str) -> tuple[int, Settings]:
+    """Version 0, with the default settings, if there is no such split yet."""
+    query = "SELECT max(version), arg_max(settings, version) FROM split_log WHERE name = $name"
+    version, text = (column[0].as_py() for column in snapshot.query(query, name=name).columns)
+    stored = json.loads(text or "{}")
+    return version or 0, Settings(**stored | {"ratios": tuple(stored.get("ratios", Settings.ratios))})
+
+
+def existing_version(snapshot: Snapshot, name: str) -> int:
+    if version := latest_version(snapshot, name)[0]:
+        return version
+    names = snapshot.query("SELECT DISTINCT name FROM split_log ORDER BY name")[0].to_pylist()
+    hint = f"It has {', '.join(names)}." if names else "Run `notelake split` first."
+    raise NotelakeError(f"The lake has no split named {name}. {hint}")
+
+
+def _check(settings: Settings) -> None:
+    ratios = settings.ratios
+    if len(ratios) != 3 or not all(math.isfinite(r) and r >= 0 for r in ratios) or not sum(ratios):
+        raise NotelakeError("Ratios are three numbers, for train, validation and test: 90,5,5.")
+    if settings.max_tier not in TIERS[:-1]:
+        raise NotelakeError(f"The tier limit is one of {', '.join(TIERS[:-1])}.")
+    if settings.by not in GROUPINGS:
+        raise NotelakeError(f"A split goes by {', '.join(GROUPINGS)}, not by {settings.by}.")
+
+
+def _split(snapshot: Snapshot, name: str, asked: dict) -> Split:
+    version, earlier = latest_version(snapshot, name)
+    settings = replace(earlier, **asked)
+    if version and settings != earlier:
+        if snapshot.query("SELECT 1 FROM artifacts WHERE split_name = $name", name=name).num_rows:
+            raise NotelakeError(
+                f"Shards were made from the split {name}, and drawing it again with other settings "
+                "would move training pieces into its test part. Give the new one another --name."
+            )
+        settings = replace(settings, since_version=version + 1)
+
+    drawn = _draw(snapshot, name, settings)
+    query = "SELECT piece_id, part, reason FROM split_log WHERE name = $name AND version = $version"
+    before = snapshot.query(f"{query} ORDER BY piece_id", name=name, version=version)
+    if settings != earlier or not drawn.equals(before):
+        version += 1
+        stamp = {"name": name, "version": version, "settings": json.dumps(asdict(settings))}
+        for column, value in (stamp | {"recorded_at": now()}).items():
+            drawn = drawn.append_column(column, pa.repeat(value, len(drawn)))
+        snapshot.append("split_log", drawn, {"command": "split", "name": name, "version": version})
+        snapshot = snapshot.lake.snapshot()
+    return summary(snapshot, name, version)
+
+
+def _draw(snapshot: Snapshot, name: str, settings: Settings) -> pa.Table:
+    pieces = snapshot.query(
+        sql_files("queries")["split_candidates"],
+        name=name,
+        since_version=settings.since_version,
+        tiers=list(TIERS),
+        max_tier=settings.max_tier,
+        seed=str(settings.seed),
+        has_condition=bool(settings.where),
+        chosen=_chosen(snapshot, settings.where),
+    )
+    reasons = pieces["reason"].combine_chunks()
+    is_in = reasons.is_null().to_numpy(zero_copy_only=False)
+    if not is_in.any():
+        why = Counter(reasons.to_pylist()).most_common()
+        detail = ", ".join(f"{n:,} excluded ({reason})" for reason, n in why) or "the lake is empty"
+        raise NotelakeError(f"No piece is left to split: {detail}.")
+    official, earlier, corpus, lot = (
+        pieces[column].to_numpy() for column in ("official_part", "earlier_part", "corpus", "lot")
+    )
+
+    # Number the groups in the order of their lots. A later part beats an earlier one.
+    leaders, groups = np.unique(_groups(snapshot, pieces, settings.by), return_inverse=True)
+    order = np.argsort(lot[leaders], kind="stable")
+    groups = np.argsort(order)[groups]
+    pinned = np.full(len(leaders), FREE)
+    np.maximum.at(pinned, groups, np.maximum(official, earlier))
+    seconds = np.bincount(groups, pieces["seconds"].to_numpy() * is_in)
+    shares = np.array(settings.ratios) / sum(settings.ratios)
+    parts = deal(pinned, seconds, corpus[leaders[order]], shares)[groups]
+
+    has_lost = is_in & (((official >= 0) & (official < parts)) | ((earlier >= 0) & (earlier < parts)))
+    lost_to = pa.array([f"related to {part}" for part in PARTS]).take(pa.array(parts, mask=~has_lost))
+    return pa.table(
+        {
+            "piece_id": pieces["piece_id"],
+            "part": pa.array([*PARTS, "excluded"]).take(np.where(is_in & ~has_lost, parts, 3)),
+            "reason": reasons.fill_null(lost_to),
+        }
+    )
+
+
+def _chosen(snapshot: Snapshot, where: str | None) -> pa.Table:
+    if not where:
+        return pa.table({"piece_id": pa.array([], pa.string())})
+    from_files = "SELECT * EXCLUDE (sha256, license_tier, quality_tier) FROM files"
+    return snapshot.queries.ask(
+        f"SELECT DISTINCT piece_id FROM (SELECT * EXCLUDE (corpus) FROM pieces) "
+        f"JOIN ({from_files}) USING (piece_id) JOIN families USING (piece_id) WHERE (\n{where}\n)"
+    ).read_all()
+
+
+def _groups(snapshot: Snapshot, pieces: pa.Table, by: str) -> np.ndarray:
+    """Families, joined further where they share a composer or a performer."""
+    piece_ids = id_bytes(pieces["piece_id"])
+    families = rows_in(piece_ids, pieces["family_id"])
+    if by == "family":
+        return families
+    named = snapshot.query(sql_files("queries")["people"], role=by)
+    people = sharing(rows_in(piece_ids, named["piece_id"]), named["person"].to_numpy(), USER)
+    return group(len(families), merged(people, certain(np.arange(len(families)), families, USER)))[0]
+
+
+def summary(snapshot: Snapshot, name: str, version: int) -> Split:
+    queries = sql_files("queries")
+    rows = snapshot.query(queries["split_summary"], name=name, version=version).to_pylist()
+    n_pieces, hours, excluded = dict.fromkeys(PARTS, 0), dict.fromkeys(PARTS, 0.0), Counter()
+    for row in rows:
+        if row["reason"]:
+            excluded[row["reason"]] += row["n_pieces"]
+        else:
+            n_pieces[row["part"]] += row["n_pieces"]
+            hours[row["part"]] += row["hours"]
+    exposed = []
+    if version > 1:
+        exposed = snapshot.query(queries["exposed_checkpoints"], name=name)[0].to_pylist()
+    tier = most_restricted(row["license_tier"] for row in rows if not row["reason"])
+    return Split(name, version, tier, n_pieces, hours, dict(excluded), exposed)

@@ -1,0 +1,1 @@
+"""Synthetic example corpora, and the demo that runs on them."""

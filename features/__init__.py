@@ -1,0 +1,1 @@
+"""Catalog into shards: the EPC codec and the shard format."""

@@ -1,0 +1,1 @@
+"""EPC, the Expressive Performance Compound codec. docs/epc.md is its contract."""

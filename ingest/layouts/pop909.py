@@ -1,0 +1,35 @@
+"""POP909: `NNN/NNN.mid` beside its annotations, drafts in `NNN/versions/`, titles in `index.xlsx`."""
+
+from ..listing import Facts, Layout, Listing
+
+ANNOTATIONS = ("beat_midi", "chord_midi", "beat_audio", "chord_audio", "key_audio")
+
+
+def describe(listing: Listing) -> dict[str, Facts]:
+    songs = {
+        row.cells.get("song_id", "").zfill(3): row.cells
+        for _, index in listing.named(r"index\.xlsx")
+        for row in listing.index(index, ["num_quavers_per_beat"])
+    }
+    # Numbered folders alone could be anyone's.
+    is_pop909 = bool(songs) or any(listing.named(r"(beat|chord)_midi\.txt"))
+    found: dict[str, Facts] = {}
+    for path, match in listing.matching(r"(\d{3})/(versions/\1-v\d+|\1)\.mid"):
+        if is_pop909 or "pop909" in match.string.lower():
+            song, is_draft = songs.get(match[1], {}), match[2] != match[1]
+            found[path] = {
+                "title": song.get("name"),
+                "performer": song.get("artist"),
+                "work_id": f"pop909:{match[1]}",
+                "quality_tier": "bronze" if is_draft else "silver",
+            }
+            for name in () if is_draft else ANNOTATIONS:
+                listing.annotates(f"{path[: -len('NNN.mid')]}{name}.txt", path, f"pop909_{name}")
+    return found
+
+
+LAYOUT = Layout(
+    "pop909",
+    {"license": "MIT", "rights": "uncleared", "credit": "POP909, Wang et al. 2020"},
+    describe,
+)

@@ -1,0 +1,104 @@
+"""Ingest: sources into the lake."""
+
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from ..catalog.contents import Content
+from ..catalog.piece_ids import PIECE_ID_LENGTH
+from ..catalog.lake import Lake, Snapshot, open_lake
+from ..support.errors import NotelakeError
+from ..support.parallel import workers
+from ..support.progress import progress
+from .describe import declarations, describe
+from .listing import Listing
+from .recording import Described, new_files, new_sidecars, sidecar_rows
+from .scan import Scan, scan
+from .sources import corpus_name, members, printable
+from .storing import Reasons, store_contents
+
+
+@dataclass(frozen=True)
+class Ingested:
+    corpus: str
+    layouts: list[str]
+    n_files: int
+    n_new: int
+    n_redeclared: int
+    rejected: dict[str, int]  # by reason
+    n_other_files: int
+    notices: list[str]
+
+
+def ingest(
+    lake: Lake | str | Path,
+    *sources: str | Path,
+    corpus: str | None = None,
+    layout: str | None = None,
+    license: str | None = None,
+    rights: str | None = None,
+    metadata: str | Path | None = None,
+    scheduler: str | None = None,
+) -> list[Ingested]:
+    """Add each source's files to the lake, which is made if need be. Gives a summary of each."""
+    declared = declarations(layout, license, rights, metadata)
+    paths = list(dict.fromkeys(Path(source).expanduser().absolute() for source in sources))
+    if missing := [source for source in sources if not Path(source).expanduser().exists()]:
+        raise NotelakeError(f"{missing[0]} does not exist. A source is a folder, a file or an archive.")
+    lake = open_lake(lake, create=True)
+    described: list[Described] = []
+
+    def contents() -> Iterator[Content]:
+        """One stream for all sources, so the workers parse while a finished one is described."""
+        with progress("Reading files") as advance:
+            for path in paths:
+                found = Scan(Listing(corpus_name(path)))
+                with ExitStack() as keep_open:
+                    for content in scan(members(path, lake.store.location, keep_open), found):
+                        advance()
+                        yield content
+                    if not found.files:
+                        raise NotelakeError(f"{path} holds no MIDI files.")
+                    descriptions, name = describe(found.listing, declared), corpus or found.listing.name
+                    source = printable(str(path))
+                    described.append(Described(name, source, found, descriptions, sidecar_rows(found)))
+
+    with workers(scheduler) as pool:
+        reasons = store_contents(lake, contents(), pool)
+    return lake.update(lambda snapshot: _record(snapshot, described, reasons))
+
+
+def _record(snapshot: Snapshot, sources: list[Described], reasons: Reasons) -> list[Ingested]:
+    run_id = uuid.uuid4().hex[:12]
+    note = {"command": "ingest", "run_id": run_id, "corpora": [source.corpus for source in sources]}
+    sidecars = [new_sidecars(snapshot, source, run_id) for source in sources]
+    files = [new_files(snapshot, source, reasons, run_id) for source in sources]
+    for table, parts in (("sidecar_log", sidecars), ("file_log", files)):
+        rows = pa.concat_tables(parts)
+        if len({source.corpus for source in sources}) < len(sources):  # they may hold the same file
+            query = "FROM added QUALIFY row_number() OVER (PARTITION BY corpus, path, sha256) = 1"
+            rows = snapshot.query(query, added=rows)
+        if rows.num_rows:
+            snapshot.append(table, rows, note)
+    return [_summary(source, rows, reasons) for source, rows in zip(sources, files, strict=True)]
+
+
+def _summary(source: Described, added: pa.Table, reasons: Reasons) -> Ingested:
+    files = source.scan.files
+    why = (reasons[f.sha256[:PIECE_ID_LENGTH]] if f.sha256 else f.reason for f in files)
+    n_new = int((added["revision"].to_numpy() == 1).sum())
+    return Ingested(
+        source.corpus,
+        sorted({description.layout for description in source.descriptions.values()}),
+        len(files),
+        n_new,
+        added.num_rows - n_new,
+        dict(Counter(filter(None, why)).most_common()),
+        len(source.scan.listing.others),
+        source.scan.listing.notices,
+    )

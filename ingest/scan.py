@@ -1,0 +1,73 @@
+"""One pass over a source: every member is listed, and every MIDI file read and hashed."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from ..catalog.contents import Content, content_of
+from ..music.midi_reader import TOO_LARGE
+from ..music.midi_timing import MAX_FILE_BYTES
+from .listing import MAX_SIDECAR_BYTES, Listing
+from .sources import READ_ERRORS, Member
+
+MIDI_SUFFIXES = (".mid", ".midi", ".kar", ".rmi", ".smf")
+SIDECAR_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    path: str
+    size_bytes: int
+    sha256: str | None
+    reason: str | None = None  # why it could not even be read
+
+
+@dataclass
+class Scan:
+    listing: Listing
+    files: list[Seen] = field(default_factory=list)
+
+
+def scan(members: Iterator[Member], into: Scan) -> Iterator[Content]:
+    for member in members:
+        name = member.path.rpartition("/")[2].lower()
+        is_named_midi = name.endswith(MIDI_SUFFIXES) and not name.startswith("._")  # macOS litter
+        data, reason = None, None
+        try:
+            if name.endswith(SIDECAR_SUFFIXES):
+                member = _lasting(member)
+            elif member.size_bytes > MAX_FILE_BYTES:
+                reason = TOO_LARGE if is_named_midi else None
+            else:
+                data = _midi_bytes(member, is_named_midi)
+        except READ_ERRORS as error:
+            if member.is_fleeting:  # nothing after it in a tar can be trusted
+                members.throw(error)  # type: ignore[attr-defined]
+            reason = f"cannot be read: {getattr(error, 'strerror', None) or error}"
+
+        if data is None and reason is None:
+            into.listing.others[member.path] = member
+            continue
+        content = None if data is None else content_of(data)
+        into.listing.midi_paths.append(member.path)
+        into.files.append(Seen(member.path, member.size_bytes, content and content.sha256, reason))
+        if content:
+            yield content
+
+
+def _midi_bytes(member: Member, is_named_midi: bool) -> bytes | None:
+    """A file of another name counts if it begins as MIDI does."""
+    with member.open() as file:
+        if is_named_midi:
+            return file.read()
+        opening = file.read(12)
+        return opening + file.read() if opening[:4] == b"MThd" or opening[8:] == b"RMID" else None
+
+
+def _lasting(member: Member) -> Member:
+    """Which sidecars matter is known only at the end, when a tar's members are gone."""
+    if not member.is_fleeting or member.size_bytes > MAX_SIDECAR_BYTES:
+        return member
+    with member.open() as file:
+        return replace(member, open=partial(io.BytesIO, file.read()))

@@ -1,0 +1,1 @@
+"""The shared musical vocabulary and its file formats."""

@@ -1,0 +1,9 @@
+-- The corpora's annotation files, a row for each line, cut into fields.
+WITH latest AS (
+    SELECT piece_id, role, arg_max(text, (recorded_at, path)) AS text
+    FROM sidecar_log SEMI JOIN file_log USING (piece_id) GROUP BY piece_id, role
+)
+SELECT piece_id, role,
+       string_split(replace(trim(unnest(string_split(text, chr(10))), ' ' || chr(13)), chr(9), ' '), ' ')
+           AS fields
+FROM latest

@@ -1,0 +1,9 @@
+-- One row per MIDI file seen, as last declared. Its tier is its own; `pieces` has the tier in force.
+SELECT f.* REPLACE (
+    CASE WHEN f.corpus IN (SELECT corpus FROM block_log WHERE corpus IS NOT NULL)
+           OR f.piece_id IN (SELECT piece_id FROM block_log WHERE piece_id IS NOT NULL)
+         THEN 'blocked' ELSE f.license_tier END AS license_tier)
+FROM file_history f
+ANTI JOIN (SELECT corpus, path, sha256, revision FROM file_log WHERE revision > 1) later
+    ON later.corpus = f.corpus AND later.path = f.path
+    AND later.sha256 IS NOT DISTINCT FROM f.sha256 AND later.revision = f.revision + 1

@@ -1,0 +1,18 @@
+-- Every piece that went into every artifact. A checkpoint learns from the train part alone.
+WITH RECURSIVE ancestry(artifact_id, ancestor_id) AS (
+    SELECT artifact_id, artifact_id FROM artifact_log
+    UNION
+    SELECT artifact_id, parent_id
+    FROM ancestry
+    JOIN (SELECT artifact_id AS ancestor_id, unnest(parent_ids) AS parent_id FROM artifact_log)
+        USING (ancestor_id)
+), sources AS (
+    SELECT artifact_id AS ancestor_id, piece_id, part
+    FROM (SELECT DISTINCT artifact_id, split_name AS name, split_version AS version FROM artifact_log)
+    JOIN split_log USING (name, version) WHERE part != 'excluded'
+    UNION
+    SELECT artifact_id, unnest(piece_ids), 'prompt' FROM artifact_log
+)
+SELECT DISTINCT artifact_id, kind, location, piece_id, part
+FROM artifact_log JOIN ancestry USING (artifact_id) JOIN sources USING (ancestor_id)
+WHERE artifact_id = ancestor_id OR part IN ('train', 'prompt')

@@ -1,0 +1,10 @@
+-- One row per distinct content. `corpus` is the first by name of those that hold it.
+SELECT piece_id, corpus, n_notes, n_pedal_events, n_tracks, seconds, license_tier,
+       CASE WHEN is_solo_piano THEN declared_quality_tier ELSE 'bronze' END AS quality_tier,
+       is_solo_piano,
+       -- Damage that may have changed the music, unlike overlaps or a stray release.
+       bad_data_bytes + unclosed_notes * (bad_data_bytes + truncated_tracks > 0)::INTEGER
+           > greatest(8, n_notes // 200) OR unclosed_notes > greatest(8, n_notes // 2)
+           AS is_heavily_repaired,
+       lyrics, copyright, sha256
+FROM contents JOIN piece_tiers USING (piece_id)

@@ -1,0 +1,1 @@
+"""What every folder needs and none owns: errors, compiling, files, progress, provenance."""

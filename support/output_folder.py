@@ -1,0 +1,36 @@
+"""An output folder is resumed by the same job, and never overwritten unasked by another."""
+
+import re
+from typing import Any
+
+from .errors import NotelakeError
+from .provenance import read_json, write_json
+from .store import Store
+
+JOB_FILE, JOB_FORMAT = "job.json", 1
+# What overwriting removes. Files that the user added stay.
+OURS = re.compile(
+    r"(train|validation|test)-\d+\.tar|index\.parquet|(manifest|provenance)\.json"
+    r"|(model|resume)\.safetensors|metrics\.jsonl"
+)
+
+
+def claim(store: Store, job: dict[str, Any], overwrite: bool) -> None:
+    """`job` holds, as JSON values, every input and setting that decides the result."""
+    names = [file.base_name for file in store.list()]
+    if JOB_FILE in names:
+        earlier = read_json(store, JOB_FILE, JOB_FORMAT, "an output of notelake")
+        differing = [key for key in job | earlier if job.get(key) != earlier.get(key)]
+        if not differing and not overwrite:
+            return
+        if not overwrite:
+            raise NotelakeError(
+                f"{store.location} was made with other settings or inputs ({', '.join(differing)}). "
+                "Give another --out, or --overwrite to replace it."
+            )
+    elif any(not name.startswith((".", JOB_FILE)) for name in names):
+        raise NotelakeError(f"{store.location} holds other files. Give --out a new or empty folder.")
+    if overwrite:
+        for name in filter(OURS.fullmatch, names):
+            store.delete(name)
+    write_json(store, JOB_FILE, JOB_FORMAT, job)

@@ -1,0 +1,1 @@
+"""Shards into checkpoints: one loop, and a small task per model."""
