@@ -3,11 +3,15 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
 
 from ..support.errors import NotelakeError
-from ..support.provenance import FILE_NAME, Provenance, read_provenance
+from ..support.provenance import FILE_NAME, Provenance, digest, read_provenance
 from ..support.store import store_at
 from .lake import Lake, Snapshot, now, open_lake
+from .piece_ids import PIECE_ID_LENGTH
 from .queries import sql_files
 
 OBLIGATIONS = ("attribution", "share-alike", "non-commercial", "no-derivatives")
@@ -26,14 +30,26 @@ def register(lake: Lake | str | Path, location: str | Path) -> Provenance:
     return provenance
 
 
-def terms_of(snapshot: Snapshot, name: str, version: int) -> dict[str, list[str]]:
-    """The licenses, credits and obligations of a split's pieces and of their copies."""
-    rows = snapshot.query(sql_files("queries")["split_terms"], name=name, version=version).to_pylist()
+def terms_of(snapshot: Snapshot, pieces: pa.Table) -> dict[str, Any]:
+    """The licenses, credits and obligations that come with these pieces."""
+    rows = snapshot.query(sql_files("queries")["terms"], used_pieces=pieces).to_pylist()
     return {
         "licenses": sorted({row["license"] for row in rows} - {None}),
         "credits": sorted({row["credit"] for row in rows} - {None}),
         "obligations": sorted(duty for duty in OBLIGATIONS if any(row[duty] for row in rows)),
     }
+
+
+def provenance_of_piece(lake: str, sha256: str) -> Provenance | None:
+    snapshot, piece_id = open_lake(lake).snapshot(), sha256[:PIECE_ID_LENGTH]
+    query = "SELECT piece_id, license_tier FROM piece_tiers WHERE piece_id = $piece_id"
+    piece = snapshot.query(query, piece_id=piece_id)
+    if piece.num_rows == 0:
+        return None
+    tier, details = piece["license_tier"][0].as_py(), {"sha256": sha256}
+    return Provenance(
+        digest(sha256), "prompt", tier, lake, **terms_of(snapshot, piece), details=details
+    )
 
 
 def _record(snapshot: Snapshot, provenance: Provenance, location: str) -> None:
@@ -69,7 +85,9 @@ def _row(provenance: Provenance, location: str | None) -> dict:
         "split_name": provenance.details.get("split"),
         "split_version": provenance.details.get("split_version"),
         "parent_ids": [parent.artifact_id for parent in provenance.parents],
-        "piece_ids": provenance.details.get("prompt_piece_ids", []),
+        "piece_ids": [provenance.details["sha256"][:PIECE_ID_LENGTH]]
+        if provenance.kind == "prompt"
+        else [],
         "provenance": json.dumps(asdict(provenance)),
         "recorded_at": now(),
     }

@@ -6,7 +6,9 @@ TRAIN, VALIDATION, TEST = range(3)
 FREE = -1
 
 
-def deal(pinned: np.ndarray, seconds: np.ndarray, corpus: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def deal(
+    pinned: np.ndarray, seconds: np.ndarray, corpus: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
     """Each group's part. Groups come in random order, and those that are `pinned` stay.
 
     Corpus by corpus, a group is held out if that brings a part nearer to its share of the time.

@@ -48,7 +48,9 @@ def run_audits(
         if blocking_only and not is_blocking:
             continue
         if "stored_shard_files" in text:
-            snapshot.queries.connection.register("stored_shard_files", _stored_shard_files(snapshot))
+            snapshot.queries.connection.register(
+                "stored_shard_files", _stored_shard_files(snapshot)
+            )
         try:
             rows = snapshot.queries.ask(text).read_all()
         except NotelakeError as error:

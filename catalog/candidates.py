@@ -78,7 +78,9 @@ def propose(
 
     def search(first: int) -> None:
         rows = slice(first, first + QUERIES_PER_TASK)
-        _search(sketches, n_shingles, index, queries, asked[rows], groups, partners[rows], rarity[rows])
+        _search(
+            sketches, n_shingles, index, queries, asked[rows], groups, partners[rows], rarity[rows]
+        )
 
     in_threads(search, range(0, len(asked), QUERIES_PER_TASK))
     row, rank = np.nonzero(partners >= 0)

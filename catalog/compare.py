@@ -10,7 +10,8 @@ from .fingerprint import INTERVALS, N_VIEWS, TIME_MASK, TIME_SHIFT, shingle
 MIN_CONTAINMENT_TO_TIME = 0.4  # below this neither can be a copy or an excerpt of the other
 MAX_OCCURRENCES = 32
 TEMPO_BINS_PER_OCTAVE, TEMPO_BINS = 64, 6 * 64
-SLACK_MS, SLACK_SHARE = 3.0, 0.005
+SLACK_MS, SLACK_SHARE = 5.0, 0.003  # wide enough for a copy on a 4 ms clock
+VELOCITY_BITS = 127 << 7
 
 
 class Overlaps(NamedTuple):
@@ -30,8 +31,8 @@ def compare(traces: np.ndarray, starts: np.ndarray, a: np.ndarray, b: np.ndarray
 
 
 @inlined
-def _span_ms(trace: np.ndarray, place: int) -> int:
-    return np.int64(trace[place] >> TIME_SHIFT) - (trace[place - INTERVALS] >> TIME_SHIFT) & TIME_MASK
+def _span_ms(trace: np.ndarray, place: int, back: int) -> int:
+    return np.int64(trace[place] >> TIME_SHIFT) - (trace[place - back] >> TIME_SHIFT) & TIME_MASK
 
 
 @kernel
@@ -41,7 +42,8 @@ def _tempo_ratio(
     """The commonest ratio of b's spans to a's, from a sample of the matches."""
     counts, spans = np.zeros(TEMPO_BINS, np.int64), np.zeros((TEMPO_BINS, 2), np.int64)
     for m in range(0, len(matches), 1 + len(matches) // 256):
-        span_a, span_b = _span_ms(trace_a, places_a[matches[m, 0]]), _span_ms(trace_b, matches[m, 1])
+        span_a = _span_ms(trace_a, places_a[matches[m, 0]], INTERVALS)
+        span_b = _span_ms(trace_b, matches[m, 1], INTERVALS)
         if span_a > 0 and span_b > 0:
             at = round(np.log2(span_b / span_a) * TEMPO_BINS_PER_OCTAVE) + TEMPO_BINS // 2
             if 0 <= at < TEMPO_BINS - 1:
@@ -60,12 +62,15 @@ def _same_playing(
     trace_a: np.ndarray, at_a: int, trace_b: np.ndarray, at_b: int, ratio: float
 ) -> bool:
     """Two performances differ in both timing and dynamics; an edited copy keeps one of them."""
-    span_b = _span_ms(trace_b, at_b)
-    late_ms = abs(span_b - ratio * _span_ms(trace_a, at_a))
-    differences = 0
-    for back in range(INTERVALS + 1):
-        differences |= trace_a[at_a - back] ^ trace_b[at_b - back]
-    return (late_ms <= SLACK_MS + SLACK_SHARE * span_b) | (differences >> 7 & 127 == 0)
+    timing, dynamics = True, (trace_a[at_a] ^ trace_b[at_b]) & VELOCITY_BITS == 0
+    back = 1
+    while back <= INTERVALS and (timing or dynamics):
+        span_b = _span_ms(trace_b, at_b, back)
+        late_ms = abs(span_b - ratio * _span_ms(trace_a, at_a, back))
+        timing &= late_ms <= SLACK_MS + SLACK_SHARE * span_b
+        dynamics &= (trace_a[at_a - back] ^ trace_b[at_b - back]) & VELOCITY_BITS == 0
+        back += 1
+    return timing or dynamics
 
 
 @kernel

@@ -105,7 +105,10 @@ def batch_from(rows: pa.Table) -> Batch:
     for kind in (Notes, Pedals, Tracks):
         lists = [_whole(rows[name]) for name in list_columns(kind)]
         offsets = lists[0].offsets.to_numpy().astype(np.int64)
-        parts += [columns(kind, *(_view(column.flatten()) for column in lists)), offsets - offsets[0]]
+        parts += [
+            columns(kind, *(_view(column.flatten()) for column in lists)),
+            offsets - offsets[0],
+        ]
     return Batch(*parts)
 
 
@@ -113,7 +116,9 @@ def words_from(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     """The 32-bit words of a `minhash` or `trace` column, and where each row's begin."""
     array = _whole(column)
     _, offsets, data = array.buffers()
-    starts = np.frombuffer(offsets, np.int32, len(array) + 1, 4 * array.offset).astype(np.int64) // 4
+    starts = (
+        np.frombuffer(offsets, np.int32, len(array) + 1, 4 * array.offset).astype(np.int64) // 4
+    )
     return np.frombuffer(data, np.uint32, starts[-1])[starts[0] :], starts - starts[0]
 
 
@@ -129,4 +134,6 @@ def _whole(column: pa.ChunkedArray) -> pa.Array:
 def _view(values: pa.Array) -> np.ndarray:
     """Unlike `to_numpy`, this gives a writable array without a copy, as the kernels expect."""
     dtype = np.dtype(f"i{values.type.byte_width}")
-    return np.frombuffer(values.buffers()[1] or b"", dtype, len(values), values.offset * dtype.itemsize)
+    return np.frombuffer(
+        values.buffers()[1] or b"", dtype, len(values), values.offset * dtype.itemsize
+    )

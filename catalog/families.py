@@ -57,7 +57,11 @@ def _inputs(snapshot: Snapshot) -> list[int]:
 
 
 def _dedup(snapshot: Snapshot, notes_only: bool, pool: Workers) -> Families:
-    note: dict[str, Any] = {"command": "dedup", "inputs": _inputs(snapshot), "notes_only": notes_only}
+    note: dict[str, Any] = {
+        "command": "dedup",
+        "inputs": _inputs(snapshot),
+        "notes_only": notes_only,
+    }
     last = snapshot.last_note("family_rows")
     if note.items() <= last.items():
         return Families(**last["result"])
@@ -79,7 +83,9 @@ def _dedup(snapshot: Snapshot, notes_only: bool, pool: Workers) -> Families:
     copy_sets = group(n, only(links, is_joined & (links.kind <= COPY)))[0]
     rights_groups = group(n, only(links, is_joined & (links.kind <= EXCERPT)))[0]
     sizes = np.bincount(families, minlength=1)
-    result = Families(n, int((sizes > 0).sum()), int((copy_sets != np.arange(n)).sum()), int(sizes.max()))
+    result = Families(
+        n, int((sizes > 0).sum()), int((copy_sets != np.arange(n)).sum()), int(sizes.max())
+    )
 
     texts = id_texts(piece_ids)
     is_alone = np.bincount(rights_groups)[rights_groups] == 1

@@ -125,8 +125,13 @@ class Snapshot:
 
     def last_note(self, table: str) -> dict[str, Any]:
         """What the table's latest commit said about itself."""
-        latest = next(iter(self.tables[table].history(1))) if table in self.tables else {}
+        latest = self._commit_info(table, self.version(table)) if table in self.tables else {}
         return json.loads(latest.get("notelake", "{}"))
+
+    def _commit_info(self, table: str, version: int) -> dict[str, Any]:
+        """From the log itself: `DeltaTable.history` finds nothing under a path with # or ?."""
+        actions = self.lake.store.read(f"{table}/_delta_log/{version:020}.json").splitlines()
+        return next(json.loads(a)["commitInfo"] for a in actions if a.startswith(b'{"commitInfo"'))
 
     def commit(
         self,
@@ -152,11 +157,15 @@ class Snapshot:
             if table in self.tables:
                 self.tables[table].create_write_transaction(actions, "append", schema, **options)
             else:
-                create_table_with_add_actions(self.lake.table_uri(table), schema, actions, **options)
+                create_table_with_add_actions(
+                    self.lake.table_uri(table), schema, actions, **options
+                )
         except (CommitFailedError, DeltaError) as error:
             if self.lake.snapshot().version(table) > version:
                 raise Conflict(table) from error
-            raise NotelakeError(f"Could not commit to {self.lake.store.location}: {error}") from error
+            raise NotelakeError(
+                f"Could not commit to {self.lake.store.location}: {error}"
+            ) from error
 
     def append(self, table: str, rows: pa.Table | dict[str, Any], note: dict[str, Any]) -> None:
         self.commit(table, [self.lake.write(table, rows)], note)
@@ -169,9 +178,10 @@ class Snapshot:
         """Every commit to every table, in order. A commit's place in it is the lake's version."""
         order = list(SCHEMAS)
         commits = sorted(
-            (commit["timestamp"], order.index(name), commit["version"], commit.get("notelake"))
-            for name, table in self.tables.items()
-            for commit in table.history()
+            (info["timestamp"], order.index(name), version, info.get("notelake"))
+            for name in self.tables
+            for version in range(self.version(name) + 1)
+            for info in [self._commit_info(name, version)]
         )
         return pa.table(
             {

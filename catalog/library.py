@@ -36,12 +36,17 @@ class Library:
 
     def set_sketches(self, rows: np.ndarray, stored: pa.Table, which: np.ndarray | slice) -> None:
         sketches = words_from(stored["minhash"])[0].reshape(-1, SKETCH_SIZE)
-        self.sketches[rows], self.notes_hash[rows] = sketches[which], stored["notes_hash"].to_numpy()[which]
+        self.sketches[rows], self.notes_hash[rows] = (
+            sketches[which],
+            stored["notes_hash"].to_numpy()[which],
+        )
         for view in range(N_VIEWS):
             self.n_shingles[rows, view] = stored[SKETCH_COLUMNS[1 + view]].to_numpy()[which]
 
     def set_traces(self, rows: np.ndarray, traces: np.ndarray, starts: np.ndarray) -> None:
-        self.trace_at[rows] = np.column_stack([self.spill.tell() // 4 + starts[:-1], np.diff(starts)])
+        self.trace_at[rows] = np.column_stack(
+            [self.spill.tell() // 4 + starts[:-1], np.diff(starts)]
+        )
         self.spill.write(traces.data)
         self.spill.flush()
 
@@ -94,7 +99,9 @@ def _read_traces(lake: Lake, task: tuple[str, np.ndarray]) -> tuple[np.ndarray, 
     return _gather(words, starts[rows], np.diff(starts)[rows])
 
 
-def _gather(words: np.ndarray, at: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _gather(
+    words: np.ndarray, at: np.ndarray, lengths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     starts = starts_of(lengths)
     out = np.empty(starts[-1], np.uint32)
     _copy_runs(words, np.ascontiguousarray(at), starts, out)

@@ -24,7 +24,9 @@ class Places:
         """For each file with any of these pieces: its name, their rows in it, and those pieces."""
         pieces = pieces[np.argsort(self.file[pieces], kind="stable")]
         runs = np.split(pieces, np.flatnonzero(np.diff(self.file[pieces])) + 1)
-        return [(self.file_names[self.file[run[0]]], self.row[run], run) for run in runs if len(run)]
+        return [
+            (self.file_names[self.file[run[0]]], self.row[run], run) for run in runs if len(run)
+        ]
 
 
 def places_of(snapshot: Snapshot, piece_ids: np.ndarray) -> tuple[np.ndarray, Places]:

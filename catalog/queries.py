@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from .lake import Snapshot
 
 ROWS_PER_BATCH = 65_536
-LISTS_VIEWS = re.compile(r"\b(show|pragma|information_schema|duckdb_\w+|sqlite_\w+|query\w*)\b", re.I)
+LISTS_VIEWS = re.compile(
+    r"\b(show|pragma|information_schema|duckdb_\w+|sqlite_\w+|query\w*)\b", re.I
+)
 
 
 @cache
@@ -42,7 +44,9 @@ class Queries:
         store = snapshot.lake.store
         readable = [f"{store.root}/", f"{glob.escape(store.root)}/"] if store.is_local else []
         self.connection.execute(f"SET allowed_directories = {_list(readable)}")
-        self.connection.execute("SET enable_progress_bar = false; SET enable_external_access = false")
+        self.connection.execute(
+            "SET enable_progress_bar = false; SET enable_external_access = false"
+        )
 
     def run(self, sql: str, values: dict[str, Any]) -> pa.Table:
         parameters = {}
@@ -85,12 +89,16 @@ class Queries:
         store = self.snapshot.lake.store
         paths = [store.path(f"{table}/{name}") for name in self.snapshot.file_names(table)]
         if paths and store.is_local:
-            source = f"read_parquet({_list([glob.escape(p) for p in paths])}, hive_partitioning = false)"
+            source = (
+                f"read_parquet({_list([glob.escape(p) for p in paths])}, hive_partitioning = false)"
+            )
             self.connection.execute(f"CREATE VIEW {table} AS FROM {source}")
         elif paths:
             from pyarrow.dataset import dataset
 
-            self.connection.register(table, dataset(paths, SCHEMAS[table], filesystem=store.filesystem))
+            self.connection.register(
+                table, dataset(paths, SCHEMAS[table], filesystem=store.filesystem)
+            )
         else:
             self.connection.register(table, SCHEMAS[table].empty_table())
 

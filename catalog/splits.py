@@ -57,7 +57,9 @@ def split(
 ) -> Split:
     """Make the split, or its next version. Settings that are left out stay as they were."""
     asked = {"ratios": ratios and tuple(ratios), "max_tier": max_tier, "where": where}
-    asked = {key: value for key, value in (asked | {"seed": seed, "by": by}).items() if value is not None}
+    asked = {
+        key: value for key, value in (asked | {"seed": seed, "by": by}).items() if value is not None
+    }
     _check(Settings(**asked))
     lake = open_lake(lake)
     return lake.update(lambda _: _split(up_to_date(lake, scheduler), name, asked))
@@ -68,7 +70,9 @@ def latest_version(snapshot: Snapshot, name: str) -> tuple[int, Settings]:
     query = "SELECT max(version), arg_max(settings, version) FROM split_log WHERE name = $name"
     version, text = (column[0].as_py() for column in snapshot.query(query, name=name).columns)
     stored = json.loads(text or "{}")
-    return version or 0, Settings(**stored | {"ratios": tuple(stored.get("ratios", Settings.ratios))})
+    return version or 0, Settings(
+        **stored | {"ratios": tuple(stored.get("ratios", Settings.ratios))}
+    )
 
 
 def existing_version(snapshot: Snapshot, name: str) -> int:
@@ -144,8 +148,12 @@ def _draw(snapshot: Snapshot, name: str, settings: Settings) -> pa.Table:
     shares = np.array(settings.ratios) / sum(settings.ratios)
     parts = deal(pinned, seconds, corpus[leaders[order]], shares)[groups]
 
-    has_lost = is_in & (((official >= 0) & (official < parts)) | ((earlier >= 0) & (earlier < parts)))
-    lost_to = pa.array([f"related to {part}" for part in PARTS]).take(pa.array(parts, mask=~has_lost))
+    has_lost = is_in & (
+        ((official >= 0) & (official < parts)) | ((earlier >= 0) & (earlier < parts))
+    )
+    lost_to = pa.array([f"related to {part}" for part in PARTS]).take(
+        pa.array(parts, mask=~has_lost)
+    )
     return pa.table(
         {
             "piece_id": pieces["piece_id"],
@@ -173,7 +181,9 @@ def _groups(snapshot: Snapshot, pieces: pa.Table, by: str) -> np.ndarray:
         return families
     named = snapshot.query(sql_files("queries")["people"], role=by)
     people = sharing(rows_in(piece_ids, named["piece_id"]), named["person"].to_numpy(), USER)
-    return group(len(families), merged(people, certain(np.arange(len(families)), families, USER)))[0]
+    return group(len(families), merged(people, certain(np.arange(len(families)), families, USER)))[
+        0
+    ]
 
 
 def summary(snapshot: Snapshot, name: str, version: int) -> Split:

@@ -1,1 +1,1 @@
-"""Synthetic example corpora, and the demo that runs on them."""
+"""Synthetic example corpora, for the demo and the tests."""

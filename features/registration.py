@@ -1,18 +1,41 @@
-"""Telling the lake what was made from it, for code that must also run where there is no lake."""
+"""Asking and telling the lake, for code that must also run where there is no lake."""
 
+import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 from ..support.errors import NotelakeError
-from ..support.provenance import Provenance
+from ..support.provenance import FILE_NAME, Provenance, digest, read_provenance
+from ..support.store import store_at
 
 
 def register_if_reachable(provenance: Provenance, location: str | Path) -> bool:
-    if provenance.lake is None or not ("://" in provenance.lake or Path(provenance.lake).is_dir()):
-        return False
-    from ..catalog.artifacts import register
+    with suppress(NotelakeError, OSError):
+        if provenance.lake and _may_be_there(provenance.lake):
+            from ..catalog.artifacts import register
 
-    try:
-        register(provenance.lake, location)
-    except (NotelakeError, OSError):
-        return False
-    return True
+            register(provenance.lake, location)
+            return True
+    return False
+
+
+def prompt_provenance(path: Path, lake: str | None) -> Provenance:
+    """A prompt binds what is made from it. Its tier is unknown, unless the lake or we know it."""
+    sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    with suppress(NotelakeError, OSError):
+        made = read_provenance(store_at(path.parent), f"{path.name}.{FILE_NAME}")
+        if made.details.get("sha256") == sha256:
+            return made
+    with suppress(NotelakeError, OSError):
+        if lake and _may_be_there(lake):
+            from ..catalog.artifacts import provenance_of_piece
+
+            if known := provenance_of_piece(lake, sha256):
+                return known
+    return Provenance(
+        digest(sha256), "prompt", "unknown", None, [], [], [], details={"sha256": sha256}
+    )
+
+
+def _may_be_there(lake: str) -> bool:
+    return "://" in lake or Path(lake).is_dir()

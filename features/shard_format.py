@@ -60,7 +60,9 @@ class Shards:
         return np.flatnonzero(self.index["part"].to_numpy() == part)
 
     def tokens(self, row: int) -> np.ndarray:
-        shard, offset, n_steps = (self.index[c][row].as_py() for c in ("shard", "offset", "n_steps"))
+        shard, offset, n_steps = (
+            self.index[c][row].as_py() for c in ("shard", "offset", "n_steps")
+        )
         if shard not in self._files:
             self._files[shard] = self.store.open(shard)
         data = self._files[shard].read_at(n_steps * epc.N_FIELDS, offset)

@@ -61,14 +61,21 @@ def write_shards(
     version = existing_version(snapshot, split)
     refuse_if_blocking(run_audits(snapshot, blocking_only=True), split)
     seed = str(latest_version(snapshot, split)[1].seed)
-    samples = snapshot.query(sql_files("queries")["shard_samples"], name=split, version=version, seed=seed)
+    samples = snapshot.query(
+        sql_files("queries")["shard_samples"], name=split, version=version, seed=seed
+    )
     piece_ids = id_bytes(samples["piece_id"])
     tier = most_restricted(samples["license_tier"].unique().to_pylist())
-    terms = terms_of(snapshot, split, version)
+    terms = terms_of(snapshot, samples.select(["piece_id"]))
 
     safe_name = "".join(c if c.isalnum() or c in "-_" else f"%{ord(c):x}" for c in split)
     store = store_at(out or f"{lake.store.location}/shards/{safe_name}-v{version}-epc")
-    about = {"kind": "epc", "tokenizer_version": epc.VERSION, "split": split, "split_version": version}
+    about = {
+        "kind": "epc",
+        "tokenizer_version": epc.VERSION,
+        "split": split,
+        "split_version": version,
+    }
     about |= {"license_tier": tier}
     pieces = hashlib.sha256(samples["place"].to_numpy().tobytes() + piece_ids.tobytes()).hexdigest()
     claim(store, about | {"pieces": pieces, "terms": digest(terms)}, overwrite)
@@ -81,7 +88,9 @@ def write_shards(
         store.delete(SPILL_FOLDER)
         checksums = {shard["name"]: shard["sha256"] for shard in manifest["shards"]}
         details = about | {"checksums": checksums | {INDEX: store.sha256(INDEX)}}
-        made = Provenance(digest(details), "shards", tier, lake.store.location, **terms, details=details)
+        made = Provenance(
+            digest(details), "shards", tier, lake.store.location, **terms, details=details
+        )
         origins.write_provenance(store, made)
         write_json(store, MANIFEST, FORMAT, manifest)  # last: it marks the folder as finished
     register(lake, store.location)
@@ -95,7 +104,9 @@ def _is_whole(store: Store) -> bool:
     return in_threads(store.sha256, checksums) == list(checksums.values())
 
 
-def _encode_all(lake: Lake, store: Store, samples: pa.Table, places: Places, pool: Workers) -> np.ndarray:
+def _encode_all(
+    lake: Lake, store: Store, samples: pa.Table, places: Places, pool: Workers
+) -> np.ndarray:
     tasks = places.by_file(np.argsort(samples["place"].to_numpy()))
     texts = samples.select(["piece_id", "about"])
     jobs = ((i, name, rows, texts.take(ours)) for i, (name, rows, ours) in enumerate(tasks))
@@ -108,27 +119,38 @@ def _encode_all(lake: Lake, store: Store, samples: pa.Table, places: Places, poo
     return encoded
 
 
-def _encode_file(lake: Lake, store: Store, job: tuple[int, str, np.ndarray, pa.Table]) -> np.ndarray:
+def _encode_file(
+    lake: Lake, store: Store, job: tuple[int, str, np.ndarray, pa.Table]
+) -> np.ndarray:
     spill, name, rows, texts = job
     encoded = encode_batch(batch_from(lake.read("contents", name, BATCH_COLUMNS)), rows)
     keys, abouts = (column.to_pylist() for column in texts.columns)
     n_notes = [np.count_nonzero(epc.is_note(tokens)) for tokens in encoded]
     # A piece of drums alone leaves nothing for a piano.
-    members = [sample(*parts) if n else b"" for n, *parts in zip(n_notes, keys, encoded, abouts, strict=True)]
+    members = [
+        sample(*parts) if n else b""
+        for n, *parts in zip(n_notes, keys, encoded, abouts, strict=True)
+    ]
     store.write(f"{SPILL_FOLDER}/{spill}", b"".join(members))
     sizes = [len(member) for member in members]
     n_steps = [len(tokens) for tokens in encoded]
     return np.column_stack([[spill] * len(rows), starts_of(sizes)[:-1], sizes, n_steps, n_notes])
 
 
-def _merge_all(store: Store, samples: pa.Table, encoded: np.ndarray, pool: Workers) -> dict[str, Any]:
+def _merge_all(
+    store: Store, samples: pa.Table, encoded: np.ndarray, pool: Workers
+) -> dict[str, Any]:
     """Write the tars and the index. Gives the manifest's counts and list of shards."""
     order = np.argsort(samples["place"].to_numpy())
     order = order[encoded[order, SIZE] > 0]
     if len(order) == 0:
         raise NotelakeError("Every piece of the split has only drums, and EPC describes a piano.")
     index = samples.select(["piece_id", "part", "quality_tier"]).take(order)
-    n_drums_only, encoded, part_of = len(samples) - len(order), encoded[order], index["part"].to_numpy()
+    n_drums_only, encoded, part_of = (
+        len(samples) - len(order),
+        encoded[order],
+        index["part"].to_numpy(),
+    )
     shard_bytes = np.clip(encoded[:, SIZE].sum() // WANTED_SHARDS, MIN_SHARD_BYTES, MAX_SHARD_BYTES)
 
     plans, parts = [], {}
@@ -148,7 +170,12 @@ def _merge_all(store: Store, samples: pa.Table, encoded: np.ndarray, pool: Worke
 
     names = np.repeat([name for name, _ in plans], [len(stretch) for _, stretch in plans])
     offsets = np.concatenate([starts_of(stretch[:, SIZE])[:-1] + TOKENS_AT for _, stretch in plans])
-    more = {"shard": names, "offset": offsets, "n_steps": encoded[:, N_STEPS], "n_notes": encoded[:, N_NOTES]}
+    more = {
+        "shard": names,
+        "offset": offsets,
+        "n_steps": encoded[:, N_STEPS],
+        "n_notes": encoded[:, N_NOTES],
+    }
     for column, values in more.items():
         index = index.append_column(column, pa.array(values))
     buffer = io.BytesIO()

@@ -35,7 +35,9 @@ def declarations(
     """Check the options before any work is done."""
     layout = layout and layout.lower().removesuffix("-piano").removesuffix("-midi")
     if layout not in (None, PLAIN, *LAYOUTS):
-        raise NotelakeError(f"No layout is called {layout}. Choose from {', '.join([*LAYOUTS, PLAIN])}.")
+        raise NotelakeError(
+            f"No layout is called {layout}. Choose from {', '.join([*LAYOUTS, PLAIN])}."
+        )
     facts = {"license": checked("license", license), "rights": checked("rights", rights)}
     table = None
     if metadata is not None:

@@ -64,7 +64,9 @@ class Listing:
             try:
                 entries |= json.loads(self.read(path))
             except (ValueError, TypeError) as error:
-                raise NotelakeError(f"{path} is not the JSON index of its corpus: {error}") from error
+                raise NotelakeError(
+                    f"{path} is not the JSON index of its corpus: {error}"
+                ) from error
             self.roles[path] = ("index", None)
         return entries
 

@@ -32,7 +32,9 @@ def metadata_table(rows: list[Row], name: str) -> MetadataTable:
         if path := path_in(row):
             facts = {fact: fact_in(row, fact, name) for fact in COLUMN_NAMES}
             rest = {key: cell for key, cell in row.cells.items() if key not in KNOWN_COLUMNS}
-            facts["metadata"] = json.dumps(rest, ensure_ascii=False, sort_keys=True) if rest else None
+            facts["metadata"] = (
+                json.dumps(rest, ensure_ascii=False, sort_keys=True) if rest else None
+            )
             entries.append(Entry(row.number, path, {k: v for k, v in facts.items() if v}))
     return MetadataTable(name, entries)
 

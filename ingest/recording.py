@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..catalog.piece_ids import PIECE_ID_LENGTH
 from ..catalog.lake import Snapshot, now
+from ..catalog.piece_ids import PIECE_ID_LENGTH
 from ..catalog.schemas import DECLARED, SCHEMAS
 from ..music.midi_reader import PARSER_VERSION
 from ..support.errors import NotelakeError
@@ -63,14 +63,19 @@ def new_sidecars(snapshot: Snapshot, source: Described, run_id: str) -> pa.Table
 
 
 def new_files(snapshot: Snapshot, source: Described, reasons: Reasons, run_id: str) -> pa.Table:
-    query = f"SELECT path, sha256, revision, {', '.join(DECLARED)} FROM files WHERE corpus = $corpus"
+    query = (
+        f"SELECT path, sha256, revision, {', '.join(DECLARED)} FROM files WHERE corpus = $corpus"
+    )
     earlier = _earlier(snapshot, "file_log", query, source)
     by_content = {(row["path"], row["sha256"]): row for row in earlier}
     stamp = {"corpus": source.corpus, "source": source.source, "run_id": run_id}
     stamp |= {"parser_version": PARSER_VERSION, "recorded_at": now()}
     rows, tables = [], []
     for file in {(file.path, file.sha256): file for file in source.scan.files}.values():
-        description, before = source.descriptions[file.path], by_content.get((file.path, file.sha256))
+        description, before = (
+            source.descriptions[file.path],
+            by_content.get((file.path, file.sha256)),
+        )
         kept = {fact: before[fact] for fact in DECLARED if before[fact]} if before else {}
         row: dict[str, Any] = description.usual | kept | description.stated
         if before and all((row.get(fact) or None) == (before[fact] or None) for fact in DECLARED):

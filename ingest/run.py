@@ -10,8 +10,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from ..catalog.contents import Content
-from ..catalog.piece_ids import PIECE_ID_LENGTH
 from ..catalog.lake import Lake, Snapshot, open_lake
+from ..catalog.piece_ids import PIECE_ID_LENGTH
 from ..support.errors import NotelakeError
 from ..support.parallel import workers
 from ..support.progress import progress
@@ -49,7 +49,9 @@ def ingest(
     declared = declarations(layout, license, rights, metadata)
     paths = list(dict.fromkeys(Path(source).expanduser().absolute() for source in sources))
     if missing := [source for source in sources if not Path(source).expanduser().exists()]:
-        raise NotelakeError(f"{missing[0]} does not exist. A source is a folder, a file or an archive.")
+        raise NotelakeError(
+            f"{missing[0]} does not exist. A source is a folder, a file or an archive."
+        )
     lake = open_lake(lake, create=True)
     described: list[Described] = []
 
@@ -64,9 +66,14 @@ def ingest(
                         yield content
                     if not found.files:
                         raise NotelakeError(f"{path} holds no MIDI files.")
-                    descriptions, name = describe(found.listing, declared), corpus or found.listing.name
+                    descriptions, name = (
+                        describe(found.listing, declared),
+                        corpus or found.listing.name,
+                    )
                     source = printable(str(path))
-                    described.append(Described(name, source, found, descriptions, sidecar_rows(found)))
+                    described.append(
+                        Described(name, source, found, descriptions, sidecar_rows(found))
+                    )
 
     with workers(scheduler) as pool:
         reasons = store_contents(lake, contents(), pool)

@@ -86,11 +86,15 @@ def _fail(error: OSError) -> IO[bytes]:
 
 
 def _zip(source: Path, keep_open: ExitStack) -> Iterator[Member]:
-    archive = keep_open.enter_context(zipfile.ZipFile(source))  # noqa: SIM115
+    archive = keep_open.enter_context(zipfile.ZipFile(source))
     for info in archive.infolist():
         if not info.is_dir():
             # Many tools write UTF-8 names without the flag that says so.
-            name = info.filename if info.flag_bits & 0x800 else os.fsdecode(info.filename.encode("cp437"))
+            name = (
+                info.filename
+                if info.flag_bits & 0x800
+                else os.fsdecode(info.filename.encode("cp437"))
+            )
             yield Member(_inside(name), info.file_size, partial(archive.open, info))
 
 

@@ -40,7 +40,9 @@ def store_contents(lake: Lake, contents: Iterable[Content], workers: Workers) ->
         pending[:] = [kept for written in pending if (kept := _without(lake, written, theirs))]
         known_files.update(new_files)
         if pending:
-            snapshot.commit("contents", [written.file for written in pending], {"command": "ingest"})
+            snapshot.commit(
+                "contents", [written.file for written in pending], {"command": "ingest"}
+            )
         known_files.update(written.file.name for written in pending)
         pending.clear()
 

@@ -45,10 +45,14 @@ class Reading:
 
     def timeline(self, kind: type[Tempos | Meters | Keys]) -> tuple[tuple, np.ndarray]:
         """Every file's tempos, meters or keys, and where each file's begin."""
-        rows = np.flatnonzero(self.marks[:, TYPE] == {Tempos: TEMPO, Meters: METER, Keys: KEY}[kind])
+        rows = np.flatnonzero(
+            self.marks[:, TYPE] == {Tempos: TEMPO, Meters: METER, Keys: KEY}[kind]
+        )
         file = np.searchsorted(self.mark_starts, rows, "right")
         # Of several at one time the last counts, so one at tick 0 replaces the default.
-        counts = (np.diff(file, append=-1) != 0) | (np.diff(self.marks[rows, TIME_US], append=-1) != 0)
+        counts = (np.diff(file, append=-1) != 0) | (
+            np.diff(self.marks[rows, TIME_US], append=-1) != 0
+        )
         rows = rows[counts]
         values = [self.marks[rows, column] for column in (TIME_US, A, B)[: len(kind._fields)]]
         return columns(kind, *values), np.searchsorted(rows, self.mark_starts)  # type: ignore[type-var]

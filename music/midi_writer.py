@@ -101,10 +101,15 @@ def _notes(piece: Piece, track: int, channel: int) -> list[Timed]:
 def _pedals(piece: Piece, channels: list[int]) -> list[tuple[int | None, Timed]]:
     """Beside the notes that they act on, since many programs look for them nowhere else."""
     homes: dict[int, dict[int, int | None]] = {}
-    for track, (before, now) in enumerate(zip(piece.tracks.channel.tolist(), channels, strict=True)):
+    for track, (before, now) in enumerate(
+        zip(piece.tracks.channel.tolist(), channels, strict=True)
+    ):
         homes.setdefault(before, {}).setdefault(now, track)
     return [
-        (track, (tick, mido.Message("control_change", True, channel=now, control=pedal, value=value)))
+        (
+            track,
+            (tick, mido.Message("control_change", True, channel=now, control=pedal, value=value)),
+        )
         for tick, pedal, value, channel in _rows(piece, piece.pedals)
         for now, track in homes.get(channel, {channel: None}).items()
     ]

@@ -29,7 +29,9 @@ def claim(store: Store, job: dict[str, Any], overwrite: bool) -> None:
                 "Give another --out, or --overwrite to replace it."
             )
     elif any(not name.startswith((".", JOB_FILE)) for name in names):
-        raise NotelakeError(f"{store.location} holds other files. Give --out a new or empty folder.")
+        raise NotelakeError(
+            f"{store.location} holds other files. Give --out a new or empty folder."
+        )
     if overwrite:
         for name in filter(OURS.fullmatch, names):
             store.delete(name)

@@ -67,12 +67,16 @@ def read_json(store: Store, name: str, version: int, what: str) -> dict[str, Any
         found = int(content.pop("format"))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise NotelakeError(f"{store.location}/{name} is damaged: {error}") from error
+    check_format(found, version, f"{store.location} is {what}")
+    return content
+
+
+def check_format(found: int, version: int, subject: str) -> None:
     if found > version:
         raise NotelakeError(
-            f"{store.location} is {what} of format {found}, and this notelake reads up to "
-            f"format {version}. Upgrade notelake."
+            f"{subject} of format {found}, and this notelake reads up to format {version}. "
+            "Upgrade notelake."
         )
-    return content
 
 
 def write_provenance(store: Store, provenance: Provenance, name: str = FILE_NAME) -> None:

@@ -3,6 +3,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from midi_files import write_folder
+
+from notelake.examples.corpus import write_examples
+from notelake.features.build import build
+from notelake.ingest.run import ingest
 
 settings.register_profile(
     "seeded",
@@ -21,3 +26,42 @@ def corpora():
     if not os.environ.get("NOTELAKE_CORPORA"):
         pytest.skip("NOTELAKE_CORPORA is not set")
     return Path(os.environ["NOTELAKE_CORPORA"])
+
+
+@pytest.fixture
+def lake(tmp_path):
+    return tmp_path / "lake"
+
+
+@pytest.fixture
+def add(lake, tmp_path):
+    """Write files into a folder named after their corpus, and ingest it."""
+
+    def add(files, name="corpus", **options):
+        return ingest(lake, write_folder(tmp_path / name, files), **options)[0]
+
+    return add
+
+
+@pytest.fixture(scope="session")
+def example_build(tmp_path_factory):
+    """A folder with the demo's examples, lake and shards."""
+    folder = tmp_path_factory.mktemp("examples")
+    build(folder / "lake", *write_examples(folder), out=folder / "shards")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def example_run(example_build):
+    from notelake.training.run import train
+
+    options = {"steps": 150, "batch_size": 4, "context": 64}
+    return train(example_build / "shards", "cadence-tiny", example_build / "run", **options)
+
+
+@pytest.fixture(scope="session")
+def real_build(corpora, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("real")
+    sources = [corpora / name for name in ("asap", "pop909", "lakh_clean")]
+    build(folder / "lake", *sources, out=folder / "shards")
+    return folder

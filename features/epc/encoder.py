@@ -106,7 +106,9 @@ def _room(notes: np.ndarray, pedals: np.ndarray, cuts: np.ndarray) -> int:
 
 
 @kernel
-def _encode(notes: np.ndarray, pedals: np.ndarray, cuts: np.ndarray, stop_at_cut: bool) -> np.ndarray:
+def _encode(
+    notes: np.ndarray, pedals: np.ndarray, cuts: np.ndarray, stop_at_cut: bool
+) -> np.ndarray:
     out = np.zeros((_room(notes, pedals, cuts), epc.N_FIELDS), np.uint8)
     out[0, epc.KIND] = epc.START
     release_of = np.full(epc.N_KEYS, NEVER, np.int64)  # for the keys that are OPEN

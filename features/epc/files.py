@@ -33,7 +33,9 @@ def detokenize(source: str | Path, out: str | Path) -> Piece:
     try:
         tokens = np.lib.format.open_memmap(source, "r")
     except ValueError as error:
-        raise NotelakeError(f"{source} is not a token file (a NumPy .npy array): {error}") from error
+        raise NotelakeError(
+            f"{source} is not a token file (a NumPy .npy array): {error}"
+        ) from error
     piece = piece_of(decode(tokens))
     refuse_to_replace(source, out)
     write_midi(piece, out)

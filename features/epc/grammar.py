@@ -34,7 +34,9 @@ def _allows_kind(state: np.ndarray, kind: int) -> bool:
     if kind == epc.STATE_HELD:
         return last >= epc.BOUNDARY and (state[N_UNLISTED] > 0 or state[IS_RESUMING] > 0)
     if kind == epc.STATE_SUSTAINED:
-        return last >= epc.BOUNDARY and max(state[LEVELS], state[LEVELS + 1]) >= epc.FIRST_DOWN_LEVEL
+        return (
+            last >= epc.BOUNDARY and max(state[LEVELS], state[LEVELS + 1]) >= epc.FIRST_DOWN_LEVEL
+        )
     if state[N_UNLISTED]:
         return False
     if kind == epc.CHORD:
@@ -46,14 +48,14 @@ def _allows_kind(state: np.ndarray, kind: int) -> bool:
     return kind != epc.END or state[N_OPEN] == 0
 
 
-@inlined
-def _key(state: np.ndarray, kind: int, pitch: int) -> int:
+@kernel
+def key_of(state: np.ndarray, kind: int, pitch: int) -> int:
     return state[LAST_KEY] - (pitch - epc.INTERVAL_0) if kind == epc.CHORD else pitch - epc.KEY_0
 
 
 @inlined
 def _allows_pitch(state: np.ndarray, kind: int, pitch: int) -> bool:
-    key = _key(state, kind, pitch)
+    key = key_of(state, kind, pitch)
     descends = kind == epc.CHORD or kind >= epc.STATE_HELD
     if not 0 <= key < (state[LAST_KEY] if descends else epc.N_KEYS):
         return False
@@ -102,7 +104,9 @@ def allows(state: np.ndarray, record: np.ndarray, field: int, value: int) -> boo
         if field == epc.DURATION_COARSE:
             return 1 <= value < epc.OPEN + is_note
         if field == epc.DURATION_FINE:
-            return value == 0 if record[epc.DURATION_COARSE] == epc.OPEN else 1 <= value <= epc.RADIX
+            return (
+                value == 0 if record[epc.DURATION_COARSE] == epc.OPEN else 1 <= value <= epc.RADIX
+            )
         if field == epc.VELOCITY_COARSE:
             return 1 <= value <= 128 // epc.VELOCITY_RADIX
         return 1 + (record[epc.VELOCITY_COARSE] == 1) <= value <= epc.VELOCITY_RADIX  # never 0
@@ -124,7 +128,7 @@ def advance(state: np.ndarray, record: np.ndarray) -> None:
     if record[epc.DELTA_COARSE]:
         state[CLOCK] += (record[epc.DELTA_COARSE] - 1) * epc.RADIX + record[epc.DELTA_FINE] - 1
     if record[epc.PITCH]:
-        key = state[LAST_KEY] = _key(state, kind, np.int64(record[epc.PITCH]))
+        key = state[LAST_KEY] = key_of(state, kind, np.int64(record[epc.PITCH]))
         is_open = kind == epc.STATE_HELD or record[epc.DURATION_COARSE] == epc.OPEN
         state[N_OPEN] += is_open - state[IS_OPEN + key]
         state[IS_OPEN + key] = is_open
@@ -136,7 +140,11 @@ def advance(state: np.ndarray, record: np.ndarray) -> None:
         state[LEVELS + kind - epc.SUSTAIN] = detail - epc.LEVEL_0
     elif kind == epc.BOUNDARY:
         state[IS_RESUMING] = state[LAST_KIND] == epc.PAD
-        state[N_UNLISTED], state[LAST_KEY], levels = state[N_OPEN], epc.N_KEYS, detail - epc.PEDALS_0
+        state[N_UNLISTED], state[LAST_KEY], levels = (
+            state[N_OPEN],
+            epc.N_KEYS,
+            detail - epc.PEDALS_0,
+        )
         for pedal in range(epc.N_PEDALS):
             state[LEVELS + pedal], levels = levels % epc.N_LEVELS, levels // epc.N_LEVELS
     elif kind == epc.STATE_HELD and not state[IS_RESUMING]:

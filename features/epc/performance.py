@@ -29,9 +29,19 @@ def piece_of(performance: Performance) -> Piece:
     notes, pedals = performance.notes.astype(np.int64), performance.pedals.astype(np.int64)
     duration_us = np.maximum(MIN_NOTE_US, (notes[:, RELEASED] - notes[:, ONSET]) * TICK_US)
     first_track, first_channel = np.zeros(len(notes)), np.zeros(len(pedals))
-    controller, value = np.take(CONTROLLERS, pedals[:, PEDAL]), np.take(LEVEL_VALUES, pedals[:, LEVEL])
+    controller, value = (
+        np.take(CONTROLLERS, pedals[:, PEDAL]),
+        np.take(LEVEL_VALUES, pedals[:, LEVEL]),
+    )
     return Piece(
-        columns(Notes, notes[:, ONSET] * TICK_US, duration_us, notes[:, KEY], notes[:, VELOCITY], first_track),
+        columns(
+            Notes,
+            notes[:, ONSET] * TICK_US,
+            duration_us,
+            notes[:, KEY],
+            notes[:, VELOCITY],
+            first_track,
+        ),
         columns(Pedals, pedals[:, TIME] * TICK_US, controller, value, first_channel),
     )
 

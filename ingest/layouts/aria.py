@@ -20,7 +20,9 @@ def describe(listing: Listing) -> dict[str, Facts]:
             "title": title,
             "composer": composer,
             "performer": about.get("performer"),
-            "work_id": f"aria:{slug(composer)}/{opus}/{number or ''}" if composer and title else None,
+            "work_id": f"aria:{slug(composer)}/{opus}/{number or ''}"
+            if composer and title
+            else None,
             "recording_id": f"aria:{recording_id}",
             "metadata": json.dumps(about | {"audio_score": score}) if recording else None,
         }

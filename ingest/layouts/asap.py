@@ -24,7 +24,7 @@ def describe(listing: Listing) -> dict[str, Facts]:
             found[score] = facts | {"quality_tier": "silver"}
             found[performance] = facts | {
                 "quality_tier": "gold",
-                "performer": pianist and pianist[0] or None,
+                "performer": (pianist and pianist[0]) or None,
                 "recording_id": maestro_path and maestro_path.replace("{maestro}/", "maestro:"),
             }
             listing.annotates(root + cell("midi_score_annotations", ""), score, "asap_beats")

@@ -1,12 +1,12 @@
--- The terms of a split's pieces. A copy that was left out still binds the one that was kept.
-WITH rights_groups AS (
-    SELECT piece_id, coalesce(rights_group_id, piece_id) AS rights_group_id FROM family_rows
+-- The terms of `used_pieces`. A copy that was left out still binds the one that was kept.
+WITH rights_groups AS MATERIALIZED (
+    SELECT piece_id, license, credit, corpus, coalesce(rights_group_id, piece_id) AS rights_group_id
+    FROM files LEFT JOIN family_rows USING (piece_id)
 ), used AS (
-    SELECT rights_group_id FROM split_log JOIN rights_groups USING (piece_id)
-    WHERE name = $name AND version = $version AND part != 'excluded'
+    SELECT rights_group_id FROM rights_groups SEMI JOIN used_pieces USING (piece_id)
 ), terms AS (
     SELECT DISTINCT license, coalesce(credit, CASE WHEN license IS NOT NULL THEN corpus END) AS credit
-    FROM files JOIN rights_groups USING (piece_id) SEMI JOIN used USING (rights_group_id)
+    FROM rights_groups SEMI JOIN used USING (rights_group_id)
 )
 SELECT license, credit,
        license IS NOT NULL AND coalesce(needs_attribution, true) AS "attribution",

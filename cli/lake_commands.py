@@ -1,0 +1,181 @@
+"""Commands that fill, split and query a lake."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ..support.errors import NotelakeError
+from .options import LakePath, License, Overwrite, Rights, Scheduler, ShardsOut, SplitName
+from .summaries import show
+
+app = typer.Typer()
+
+Sources = Annotated[
+    list[str], Argument(metavar="SOURCE...", help="Folders, MIDI files, zip or tar archives.")
+]
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+    parquet = "parquet"
+
+
+class ShardKind(StrEnum):
+    epc = "epc"
+
+
+@app.command()
+def build(
+    lake: LakePath,
+    sources: Sources,
+    out: ShardsOut = None,
+    license: License = None,
+    rights: Rights = None,
+    overwrite: Overwrite = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Ingest, dedup, split, audit and write EPC shards in one go."""
+    from ..features.build import build
+
+    options = {"license": license, "rights": rights, "scheduler": scheduler}
+    build(lake, *sources, out=out, overwrite=overwrite, on_result=show, **options)
+
+
+@app.command()
+def ingest(
+    lake: LakePath,
+    sources: Sources,
+    corpus: Annotated[
+        str | None, Option(metavar="NAME", help="[default: the source's name]")
+    ] = None,
+    layout: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="asap, pop909, maestro, giantmidi, aria, lakh or plain.  [default: recognised]",
+        ),
+    ] = None,
+    license: License = None,
+    rights: Rights = None,
+    metadata: Annotated[
+        str | None,
+        Option(metavar="FILE", help="A table with a path column and facts about each file."),
+    ] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Add MIDI files to a lake. A second run adds only what changed."""
+    from ..ingest.run import ingest
+
+    options = {"corpus": corpus, "layout": layout, "license": license, "rights": rights}
+    show(ingest(lake, *sources, metadata=metadata, scheduler=scheduler, **options))
+
+
+@app.command()
+def dedup(
+    lake: LakePath,
+    notes_only: Annotated[
+        bool, Option("--notes-only", help="Ignore work and recording ids.")
+    ] = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find copies, excerpts and relatives, and group them into families."""
+    from ..catalog.families import dedup
+
+    show(dedup(lake, notes_only, scheduler))
+
+
+@app.command()
+def split(
+    lake: LakePath,
+    name: SplitName = "main",
+    ratios: Annotated[
+        str | None,
+        Option(metavar="90,5,5", help="Shares of playing time: train, validation, test."),
+    ] = None,
+    max_tier: Annotated[
+        str | None, Option(metavar="TIER", help="open, research or unknown.  [default: unknown]")
+    ] = None,
+    where: Annotated[
+        str | None, Option(metavar="SQL", help="A condition on the columns of pieces and files.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="[default: 0]")] = None,
+    by: Annotated[
+        str | None,
+        Option(metavar="composer|performer", help="Also keep each of these in one part."),
+    ] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Make a leak-free split, or its next version.
+
+    Options that are left out stay as the split last had them.
+    """
+    from ..catalog.splits import split
+
+    try:
+        shares = [float(share.strip(" %")) for share in ratios.split(",")] if ratios else None
+    except ValueError:
+        raise NotelakeError(f"--ratios takes three numbers such as 90,5,5, not {ratios}.") from None
+    show(split(lake, name, shares, max_tier, where, seed, by, scheduler))
+
+
+@app.command()
+def shards(
+    lake: LakePath,
+    split: SplitName = "main",
+    kind: Annotated[ShardKind, Option(help="What the samples hold.")] = ShardKind.epc,
+    out: ShardsOut = None,
+    overwrite: Overwrite = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Write a split as WebDataset shards, if the blocking audits pass."""
+    from ..features.shard_writer import write_shards
+
+    show(write_shards(lake, split, out, overwrite, scheduler))
+
+
+@app.command()
+def sql(
+    lake: LakePath,
+    query: Annotated[str, Argument(help="One read-only query. SHOW TABLES lists the views.")],
+    format: Annotated[Format, Option(help="How to write the rows.")] = Format.table,
+    out: Annotated[str | None, Option(metavar="FILE", help="[default: standard output]")] = None,
+    as_of: Annotated[
+        int | None,
+        Option(metavar="VERSION", help="Query an earlier version; see the view history."),
+    ] = None,
+) -> None:
+    """Query the lake with DuckDB's SQL."""
+    from ..catalog.lake import open_lake
+    from .rows import write_rows
+
+    write_rows(open_lake(lake).snapshot(as_of).queries.ask(query), format, out)
+
+
+@app.command()
+def audit(
+    lake: LakePath,
+    files: Annotated[
+        list[str] | None, Argument(metavar="[AUDIT.sql]...", help="Audits of your own to run too.")
+    ] = None,
+) -> None:
+    """Check the lake's invariants. Exits 1 when an audit finds rows."""
+    from ..catalog.audits import audit
+
+    show(findings := audit(lake, files or []))
+    raise typer.Exit(int(any(finding.rows.num_rows for finding in findings)))
+
+
+@app.command()
+def register(
+    lake: LakePath,
+    output: Annotated[str, Argument(help="A shard folder, a run folder or a generated file.")],
+) -> None:
+    """Record in the lake something that was made away from it."""
+    from ..catalog.artifacts import register
+
+    made = register(lake, output)
+    print(f"Registered {output}: {made.kind} {made.artifact_id}, tier {made.license_tier}.")

@@ -1,0 +1,46 @@
+"""The `notelake` command."""
+
+import os
+import sys
+
+import typer
+
+from ..support.errors import NotelakeError
+from . import lake_commands, model_commands
+
+EXTRAS = {"torch": "models", "safetensors": "models", "distributed": "cluster"}
+
+app = typer.Typer(
+    help="A lakehouse for music data: provenance, leak-free splits, shards and models.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # plain help takes a third of the time
+    pretty_exceptions_enable=False,
+)
+app.add_typer(lake_commands.app)
+app.add_typer(model_commands.app)
+
+
+def main() -> None:
+    """Exit status: 0 for success, 1 when a check finds something, 2 for an error."""
+    try:
+        app(prog_name="notelake")
+    except NotelakeError as error:
+        _fail(str(error))
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRAS:
+            raise
+        _fail(
+            f'This needs {error.name}. In the checkout, run: pip install ".[{EXTRAS[error.name]}]"'
+        )
+    except OSError as error:
+        _fail(f"{os.fsdecode(error.filename)}: {error.strerror}." if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()

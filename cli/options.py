@@ -1,0 +1,24 @@
+"""Arguments that several commands share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+LakePath = Annotated[str, Argument(metavar="LAKE", help="The lake: a folder, or an s3:// address.")]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run on this Dask cluster, whose workers can reach the lake."),
+]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace an output folder made with other inputs or settings.")
+]
+License = Annotated[str | None, Option(metavar="SPDX", help="The data set's license: CC-BY-4.0.")]
+Rights = Annotated[
+    str | None,
+    Option(metavar="cleared|uncleared", help="Whether the rights in the works are cleared."),
+]
+ShardsOut = Annotated[
+    str | None, Option(metavar="SHARDS", help="The shard folder.  [default: inside the lake]")
+]
+SplitName = Annotated[str, Option(metavar="NAME", help="The split's name.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]

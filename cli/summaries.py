@@ -1,0 +1,122 @@
+"""What each command says when it is done."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..catalog.audits import Finding
+    from ..catalog.families import Families
+    from ..catalog.splits import Split
+    from ..features.shard_writer import WrittenShards
+    from ..inference.continuation import Continuation
+    from ..ingest.run import Ingested
+    from ..training.run import Trained
+
+MAX_AUDIT_ROWS = 10
+
+
+def show(result: Any) -> None:
+    """Found by the type's name, so that nothing heavy is imported to tell."""
+    if isinstance(result, list):
+        SUMMARIES[f"list[{type(result[0]).__name__}]"](result)
+    else:
+        SUMMARIES[type(result).__name__](result)
+
+
+def count(n: int, thing: str, plural: str = "") -> str:
+    return f"{n:,} {thing if n == 1 else plural or thing + 's'}"
+
+
+def _reasons(counts: dict[str, int]) -> str:
+    return ", ".join(f"{n:,} {reason}" for reason, n in counts.items())
+
+
+def _ingested(sources: "list[Ingested]") -> None:
+    for source in sources:
+        redeclared = f", {source.n_redeclared:,} declared anew" * bool(source.n_redeclared)
+        print(
+            f"Ingested {source.corpus} ({', '.join(source.layouts)} layout): "
+            f"{count(source.n_files, 'MIDI file')}, {source.n_new:,} new{redeclared}."
+        )
+        if source.rejected:
+            print(f"  Rejected: {_reasons(source.rejected)}.")
+        for notice in source.notices:
+            print(f"  Note: {notice}")
+
+
+def _families(found: "Families") -> None:
+    print(
+        f"Grouped {count(found.n_pieces, 'piece')} into {count(found.n_families, 'family', 'families')} "
+        f"(largest {found.largest_family:,}); {count(found.n_copies, 'is a copy', 'are copies')}."
+    )
+
+
+def _split(split: "Split") -> None:
+    parts = (f"{part} {n:,} ({split.hours[part]:,.1f} h)" for part, n in split.n_pieces.items())
+    print(
+        f"Split {split.name}, version {split.version}, tier {split.license_tier}: {', '.join(parts)}."
+    )
+    if split.excluded:
+        print(f"  Excluded: {_reasons(split.excluded)}.")
+    for location in split.exposed_checkpoints:
+        print(
+            f"  Trained on relatives of what is now held out: {location or 'an unregistered run'}"
+        )
+
+
+def _shards(written: "WrittenShards") -> None:
+    manifest = written.manifest
+    n_samples, n_notes = (
+        sum(p[key] for p in manifest["parts"].values()) for key in ("n_samples", "n_notes")
+    )
+    print(
+        f"Wrote {count(len(manifest['shards']), 'shard')} to {written.location}: "
+        f"{count(n_samples, 'piece')}, {count(n_notes, 'note')}, tier {manifest['license_tier']}."
+    )
+    if manifest["n_drums_only"]:
+        print(f"  Left out: {count(manifest['n_drums_only'], 'piece')} with only drums.")
+
+
+def _findings(findings: "list[Finding]") -> None:
+    failed = [finding for finding in findings if finding.rows.num_rows]
+    for finding in failed:
+        from .rows import print_table
+
+        print(
+            f"Audit {finding.audit} found {count(finding.rows.num_rows, 'row')}. {finding.meaning}"
+        )
+        print_table(finding.rows.to_reader(), MAX_AUDIT_ROWS)
+    print(f"{len(findings) - len(failed)} of {len(findings)} audits passed.")
+
+
+def _trained(trained: "Trained") -> None:
+    details = trained.provenance.details
+    print(
+        f"Trained {details['model']} for {count(details['step'], 'step')} "
+        f"({details['minutes']:.1f} min) into {trained.location}, tier {trained.provenance.license_tier}."
+    )
+    if details["validation"] is None:
+        print("  The shards have no validation part, so nothing was measured.")
+    else:
+        baselines = ", ".join(f"{name} {value:.2f}" for name, value in details["baselines"].items())
+        print(f"  Held out: {details['validation']:.2f} {details['unit']} ({baselines}).")
+    if not trained.is_registered:
+        print("  Its lake is out of reach. Record it later with `notelake register`.")
+
+
+def _continuation(made: "Continuation") -> None:
+    n_new = len(made.piece.notes.pitch) - made.n_prompt_notes
+    print(
+        f"Wrote {made.location}: {count(made.n_prompt_notes, 'note')} of the prompt and {n_new:,} new, "
+        f"{made.piece.seconds:.1f} s, tier {made.provenance.license_tier}."
+    )
+
+
+SUMMARIES = {
+    "list[Ingested]": _ingested,
+    "Families": _families,
+    "Split": _split,
+    "WrittenShards": _shards,
+    "list[Finding]": _findings,
+    "Trained": _trained,
+    "Continuation": _continuation,
+}

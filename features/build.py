@@ -1,0 +1,47 @@
+"""The whole data pipeline in one call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..catalog.audits import Finding, audit
+from ..catalog.families import Families, dedup
+from ..catalog.lake import Lake
+from ..catalog.splits import Split, split
+from ..ingest.run import Ingested, ingest
+from .shard_writer import WrittenShards, write_shards
+
+
+@dataclass(frozen=True)
+class Built:
+    ingested: list[Ingested]
+    families: Families
+    split: Split
+    shards: WrittenShards
+    findings: list[Finding]
+
+
+def build(
+    lake: Lake | str | Path,
+    *sources: str | Path,
+    out: str | Path | None = None,
+    license: str | None = None,
+    rights: str | None = None,
+    overwrite: bool = False,
+    scheduler: str | None = None,
+    on_result: Callable[[Any], None] = lambda result: None,
+) -> Built:
+    """Ingest, dedup, split, audit and write EPC shards. `on_result` hears of each as it ends."""
+
+    def tell(result: Any) -> Any:
+        on_result(result)
+        return result
+
+    return Built(
+        tell(ingest(lake, *sources, license=license, rights=rights, scheduler=scheduler)),
+        tell(dedup(lake, scheduler=scheduler)),
+        tell(split(lake, scheduler=scheduler)),
+        tell(write_shards(lake, out=out, overwrite=overwrite, scheduler=scheduler)),
+        tell(audit(lake)),
+    )

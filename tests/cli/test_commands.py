@@ -1,0 +1,89 @@
+import csv
+import io
+import json
+import subprocess
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from lakes import command, notelake
+from midi_files import random_piece, unrelated, write_folder
+
+from notelake.music.midi_reader import read_midi
+
+
+def test_the_stages_one_by_one(tmp_path):
+    write_folder(tmp_path / "mine", unrelated(6) | {"bad.mid": "x"})
+
+    def run(*arguments, **options):
+        return notelake(*arguments, cwd=tmp_path, **options)
+
+    assert "1 not a MIDI file" in run("ingest", "lake", "mine")
+    assert "6 families" in run("dedup", "lake", "--notes-only")
+    assert "test 2" in run("split", "lake", "--ratios", "1,1,1", "--seed", 3)
+    assert "undeclared_licenses" in run("audit", "lake", status=1)
+    run("ingest", "lake", "mine", "--license", "CC0-1.0", "--rights", "cleared")
+    assert "tier open" in run("shards", "lake", "--out", "shards")
+    run("audit", "lake")
+    assert "bits per note" in run(
+        "train", "shards", "--model", "cadence-tiny", "--steps", 2, "--context", 64, "--out", "run"
+    )
+    assert "tier open" in run(
+        "continue", "mine/0.mid", "--at", 10, "--checkpoint", "run", "--out", "more.mid"
+    )
+    assert read_midi(tmp_path / "more.mid").seconds > 35
+    assert "generation" in run("register", "lake", "more.mid")
+
+
+def test_tokens_there_and_back(tmp_path):
+    write_folder(tmp_path, {"in.mid": random_piece(0)})
+    for source, tokens in (("in.mid", "first"), ("out.mid", "second")):
+        notelake("tokenize", source, "--out", tokens, cwd=tmp_path)
+        notelake("detokenize", tokens, "--out", "out.mid", cwd=tmp_path)
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+    assert np.array_equal(read_midi(tmp_path / "out.mid").notes.pitch, random_piece(0).notes.pitch)
+    np.save(tmp_path / "pickle.npy", np.array([{}]))
+    assert "not a token file" in notelake(
+        "detokenize", "pickle.npy", "--out", "x.mid", cwd=tmp_path, status=2
+    )
+
+
+def test_query_formats(example_build):
+    query = "SELECT sum(n_notes) > 0 AS a, sum(1) AS b, '=1+1' || chr(27) || '[red]é' AS c, -1.5 AS d FROM pieces"
+
+    def output(format):
+        return subprocess.check_output(
+            command("sql", example_build / "lake", query, "--format", format)
+        )
+
+    assert json.loads(output("json")) == [{"a": True, "b": 53, "c": "=1+1\x1b[red]é", "d": -1.5}]
+    assert list(csv.reader(io.StringIO(output("csv").decode())))[1] == [
+        "True",
+        "53",
+        "'=1+1\x1b[red]é",
+        "-1.5",
+    ]
+    assert pq.read_table(pa.BufferReader(output("parquet")))["c"].to_pylist() == ["=1+1\x1b[red]é"]
+    assert "=1+1 [red]é" in output("table").decode()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("build lake nowhere", "nowhere does not exist"),
+        ("sql nowhere SELECT", "is not a lake"),
+        ("split lake --ratios most", "three numbers"),
+        ("tokenize nothing.mid --out t", "nothing.mid: No such file"),
+        ("train nowhere --model cadence-12m --out run", "is not a shard folder"),
+    ],
+)
+def test_errors_are_plain_and_leave_nothing(tmp_path, arguments, message):
+    assert message in notelake(*arguments.split(), cwd=tmp_path, status=2)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_demo(tmp_path):
+    said = notelake("demo", cwd=tmp_path)
+    assert "synthetic" in said and str(tmp_path / "demo") in said
+    assert read_midi(tmp_path / "demo" / "continued.mid").seconds > 20
