@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..support.jit import inlined, kernel
+from ..support.jit import Int, inlined, kernel
 from ..support.parallel import in_threads
 from .fingerprint import EMPTY, N_VIEWS, PERMUTATIONS, SKETCH_SIZE
 
@@ -20,7 +20,8 @@ COLUMNS_PER_PASS = 16  # one cache line of each sketch
 NEIGHBOURS = 12  # visited on each side within a bucket
 RARE_BUCKET = 10  # a shingle counts in full up to this bucket size, and in proportion beyond it
 MANY_SHINGLES = 150
-MIN_SIMILARITY, MIN_CONTAINMENT = 0.03, 0.3
+PADDING_SHINGLES = 50  # a few chance matches between short pieces should not look like much
+MIN_LIKENESS, MIN_CONTAINMENT = 0.045, 0.2  # as estimated; well below what makes a link
 QUERIES_PER_TASK = 1024
 
 
@@ -95,8 +96,8 @@ def is_beyond_stock(shared: Any, similarity: Any) -> Any:
 
 
 @inlined
-def _mix(value: int, n_bits: int) -> int:
-    return (np.int64(value) * 0x9E3779B1 & 0xFFFFFFFF) >> 32 - n_bits  # type: ignore[return-value]
+def _mix(value: Int, n_bits: int) -> Int:
+    return (np.int64(value) * 0x9E3779B1 & 0xFFFFFFFF) >> 32 - n_bits
 
 
 @kernel
@@ -170,11 +171,11 @@ def _meet(index: Index, query: int, votes: np.ndarray, met: np.ndarray) -> int:
 
 
 @kernel
-def _agreement(mine: np.ndarray, theirs: np.ndarray, weights: np.ndarray) -> tuple[int, int]:
+def _agreement(mine: np.ndarray, theirs: np.ndarray, weights: np.ndarray) -> tuple[Int, Int]:
     both = np.uint32(0)  # the count in the high half and the weight in the low: one vector loop
     for k in range(PERMUTATIONS):
         both = np.uint32(both + (np.uint32(weights[k] + 65536) if mine[k] == theirs[k] else 0))
-    return both >> 16, both & 65535  # type: ignore[return-value]
+    return both >> 16, both & 65535
 
 
 @kernel
@@ -202,11 +203,12 @@ def _search(
             enough, votes[b] = votes[b] == 2, 0
             if not enough or groups[a] == groups[b]:
                 continue
-            merit, evidence, promising = 0.0, 0.0, False
+            likeness, common, smaller, evidence = 0.0, 0.0, 0.0, 0.0
             for view in range(N_VIEWS):
                 n_a, n_b, rare[view] = float(n_shingles[a, view]), float(n_shingles[b, view]), 0
                 if n_a == 0 or n_b == 0:
                     continue
+                smaller += min(n_a, n_b)
                 count, weight = _agreement(
                     views[N_VIEWS * a + view], views[N_VIEWS * b + view],
                     weights[N_VIEWS * query + view],
@@ -217,10 +219,14 @@ def _search(
                 shared = (n_a + n_b) * count / (PERMUTATIONS + count)
                 similarity = shared / np.sqrt(n_a * n_b)
                 trust = 1.0 if is_beyond_stock(shared, similarity) else rare[view]
-                containment = trust * min(1.0, shared / min(n_a, n_b))
-                promising |= trust * similarity >= MIN_SIMILARITY or containment >= MIN_CONTAINMENT
-                evidence += count * trust
-                merit += containment + trust * similarity
+                likeness += (
+                    trust * shared / np.sqrt((n_a + PADDING_SHINGLES) * (n_b + PADDING_SHINGLES))
+                )
+                common += trust * min(shared, n_a, n_b)
+                evidence += trust * count
+            containment = common / smaller
+            merit = likeness + 2 * containment
+            promising = likeness >= MIN_LIKENESS or containment >= MIN_CONTAINMENT
             if promising and evidence >= 1.5 and merit > merits[-1]:
                 at = most - 1
                 while at > 0 and merits[at - 1] < merit:

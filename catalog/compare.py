@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..support.jit import inlined, kernel
+from ..support.jit import Int, kernel
 from .fingerprint import INTERVALS, N_VIEWS, TIME_MASK, TIME_SHIFT, shingle
 
-MIN_CONTAINMENT_TO_TIME = 0.4  # below this neither can be a copy or an excerpt of the other
-MAX_OCCURRENCES = 32
+MIN_SHARE_TO_TIME = 0.4  # below this neither can be a copy or an excerpt of the other
+MAX_OCCURRENCES, SAMPLE_SIZE = 32, 64
 TEMPO_BINS_PER_OCTAVE, TEMPO_BINS = 64, 6 * 64
 SLACK_MS, SLACK_SHARE = 5.0, 0.003  # wide enough for a copy on a 4 ms clock
 VELOCITY_BITS = 127 << 7
@@ -22,16 +22,18 @@ class Overlaps(NamedTuple):
     copied: np.ndarray  # [pair, view]: those of them with the same timing or the same dynamics
 
 
-def compare(traces: np.ndarray, starts: np.ndarray, a: np.ndarray, b: np.ndarray) -> Overlaps:
+def compare(
+    traces: np.ndarray, starts: np.ndarray, n_shingles: np.ndarray, a: np.ndarray, b: np.ndarray
+) -> Overlaps:
     """Quickest when the pairs of one `a` follow each other."""
     shared, copied = np.zeros((2, len(a), N_VIEWS), np.int32)
     overlaps = Overlaps(shared, np.zeros(len(a), np.int8), copied)
-    _compare(traces, starts, a, b, int(np.diff(starts).max(initial=0)), overlaps)
+    _compare(traces, starts, n_shingles, a, b, int(np.diff(starts).max(initial=0)), overlaps)
     return overlaps
 
 
-@inlined
-def _span_ms(trace: np.ndarray, place: int, back: int) -> int:
+@kernel
+def _span_ms(trace: np.ndarray, place: Int, back: int) -> Int:
     return np.int64(trace[place] >> TIME_SHIFT) - (trace[place - back] >> TIME_SHIFT) & TIME_MASK
 
 
@@ -41,7 +43,7 @@ def _tempo_ratio(
 ) -> float:
     """The commonest ratio of b's spans to a's, from a sample of the matches."""
     counts, spans = np.zeros(TEMPO_BINS, np.int64), np.zeros((TEMPO_BINS, 2), np.int64)
-    for m in range(0, len(matches), 1 + len(matches) // 256):
+    for m in range(0, len(matches), 1 + len(matches) // (2 * SAMPLE_SIZE)):
         span_a = _span_ms(trace_a, places_a[matches[m, 0]], INTERVALS)
         span_b = _span_ms(trace_b, matches[m, 1], INTERVALS)
         if span_a > 0 and span_b > 0:
@@ -57,26 +59,39 @@ def _tempo_ratio(
     return spans[best, 1] / spans[best, 0] if counts[best] else 1.0
 
 
-@inlined
-def _same_playing(
-    trace_a: np.ndarray, at_a: int, trace_b: np.ndarray, at_b: int, ratio: float
+@kernel
+def _is_played_in(
+    trace_a: np.ndarray,
+    places_a: np.ndarray,
+    later: np.ndarray,
+    occurrence: Int,
+    trace_b: np.ndarray,
+    at_b: Int,
+    ratio: float,
 ) -> bool:
-    """Two performances differ in both timing and dynamics; an edited copy keeps one of them."""
-    timing, dynamics = True, (trace_a[at_a] ^ trace_b[at_b]) & VELOCITY_BITS == 0
-    back = 1
-    while back <= INTERVALS and (timing or dynamics):
-        span_b = _span_ms(trace_b, at_b, back)
-        late_ms = abs(span_b - ratio * _span_ms(trace_a, at_a, back))
-        timing &= late_ms <= SLACK_MS + SLACK_SHARE * span_b
-        dynamics &= (trace_a[at_a - back] ^ trace_b[at_b - back]) & VELOCITY_BITS == 0
-        back += 1
-    return timing or dynamics
+    """Is b's shingle played the same way at one of its occurrences in a?
+
+    Two performances differ in both timing and dynamics; an edited copy keeps one of them.
+    """
+    is_same, tries = False, 0
+    while occurrence >= 0 and tries < MAX_OCCURRENCES and not is_same:
+        at_a, back, is_same = places_a[occurrence], 1, True
+        timing, dynamics = True, (trace_a[at_a] ^ trace_b[at_b]) & VELOCITY_BITS == 0
+        while back <= INTERVALS and is_same:
+            span_b = _span_ms(trace_b, at_b, back)
+            late_ms = abs(span_b - ratio * _span_ms(trace_a, at_a, back))
+            timing &= late_ms <= SLACK_MS + SLACK_SHARE * span_b
+            dynamics &= (trace_a[at_a - back] ^ trace_b[at_b - back]) & VELOCITY_BITS == 0
+            is_same, back = timing | dynamics, back + 1
+        occurrence, tries = later[occurrence], tries + 1
+    return is_same
 
 
 @kernel
 def _compare(
     traces: np.ndarray,
     starts: np.ndarray,
+    n_shingles: np.ndarray,
     a: np.ndarray,
     b: np.ndarray,
     longest: int,
@@ -134,18 +149,24 @@ def _compare(
         out.shared[pair, 0], out.shared[pair, 1] = votes[drop, 0], votes[drop, 1]
         out.semitones[pair] = -drop % 12
 
-        if n_matches >= MIN_CONTAINMENT_TO_TIME * min(n_a, n_b) / N_VIEWS:
+        could_be_copied = False
+        for view in range(N_VIEWS):
+            smaller = min(n_shingles[a[pair], view], n_shingles[b[pair], view])
+            could_be_copied |= votes[drop, view] > MIN_SHARE_TO_TIME * smaller
+        if could_be_copied:
             ratio = _tempo_ratio(trace_a, trace_b, places_a, matches[:n_matches])
-            for m in range(n_matches):
-                first, at_b = matches[m, 0], matches[m, 1]
-                if counted[first] >> drop & 1:
-                    i, tries = first, 0
-                    while i >= 0 and tries < MAX_OCCURRENCES:
-                        if _same_playing(trace_a, places_a[i], trace_b, at_b, ratio):
+            # A sample goes first, since most such pairs are two performances and agree nowhere.
+            for stride in (max(1, n_matches // SAMPLE_SIZE), 1):
+                n_tried = n_agreed = 0
+                for m in range(0, n_matches, stride):
+                    first, at_b = matches[m, 0], matches[m, 1]
+                    if counted[first] >> drop & 1:
+                        n_tried += 1
+                        if _is_played_in(trace_a, places_a, later, first, trace_b, at_b, ratio):
                             out.copied[pair, int(first >= n_texture_a)] += 1
-                            counted[first] = 0
-                            break
-                        i, tries = later[i], tries + 1
+                            counted[first], n_agreed = 0, n_agreed + 1
+                if 8 * n_agreed < n_tried:
+                    break
         for m in range(n_matches):
             counted[matches[m, 0]] = 0
 

@@ -3,14 +3,15 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ..music.midi_events import REPAIRS
 from ..music.midi_reader import PARSER_VERSION, read_many
 from ..music.piece import (
     DRUM_CHANNEL,
+    REPAIRS,
     US_PER_S,
     Batch,
     Keys,
@@ -95,13 +96,16 @@ def rows_of(contents: Sequence[Content]) -> pa.Table:
     for rows, starts in (batch[0:2], batch[2:4], batch[4:6], *timelines):
         offsets = pa.array(starts, pa.int32())
         for name, values in zip(list_columns(type(rows)), rows, strict=True):
-            row[name] = pa.ListArray.from_arrays(offsets, values)
+            row[name] = pa.ListArray.from_arrays(
+                offsets, values, SCHEMAS["contents"].field(name).type
+            )
     return pa.table(row, SCHEMAS["contents"])
 
 
 def batch_from(rows: pa.Table) -> Batch:
     """The rows must hold BATCH_COLUMNS."""
     parts = []
+    kind: Any
     for kind in (Notes, Pedals, Tracks):
         lists = [_whole(rows[name]) for name in list_columns(kind)]
         offsets = lists[0].offsets.to_numpy().astype(np.int64)

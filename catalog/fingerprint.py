@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..music.piece import DRUM_CHANNEL, Batch
-from ..support.jit import inlined, kernel
+from ..support.jit import Int, inlined, kernel
 
 TEXTURE, MELODY, N_VIEWS = 0, 1, 2
 CHORD_US = 35_000
@@ -55,8 +55,8 @@ def fingerprint(batch: Batch) -> Fingerprints:
 
 
 @inlined
-def _entry(time_us: int, velocity: int, pitch: int) -> int:
-    return (time_us // 1000 & TIME_MASK) << TIME_SHIFT | np.int64(velocity) << 7 | np.int64(pitch)  # type: ignore[return-value]
+def _entry(time_us: Int, velocity: Int, pitch: Int) -> Int:
+    return (time_us // 1000 & TIME_MASK) << TIME_SHIFT | np.int64(velocity) << 7 | np.int64(pitch)
 
 
 @kernel
@@ -123,7 +123,7 @@ def _hash(window: np.uint64, n_intervals: int) -> np.uint64:
 
 
 @kernel
-def shingle(trace: np.ndarray, hashes: np.ndarray, places: np.ndarray) -> tuple[int, int]:
+def shingle(trace: np.ndarray, hashes: np.ndarray, places: np.ndarray) -> tuple[Int, Int]:
     """Write each shingle's hash and last entry. Gives the texture's number, and the total."""
     # Unsigned indices spare numba's check for negative ones, which doubles these loops' time.
     one, size = np.uint64(1), np.uint64(len(trace))
@@ -148,7 +148,7 @@ def shingle(trace: np.ndarray, hashes: np.ndarray, places: np.ndarray) -> tuple[
         hashes[n], places[n] = _hash(window, MELODY_INTERVALS), i
         n += np.uint64(is_varied & (length > MELODY_INTERVALS))
         i += one
-    return np.int64(n_texture), np.int64(n)  # type: ignore[return-value]
+    return np.int64(n_texture), np.int64(n)
 
 
 @kernel
@@ -186,7 +186,7 @@ def _minhash(
 
 
 @kernel
-def _hash_notes(batch: Batch, piece: int) -> int:
+def _hash_notes(batch: Batch, piece: int) -> Int:
     onset_us, _, pitch, _, track = batch.notes
     first, stop = batch.note_starts[piece], batch.note_starts[piece + 1]
     channels = batch.tracks.channel[batch.track_starts[piece] :]
@@ -198,7 +198,7 @@ def _hash_notes(batch: Batch, piece: int) -> int:
         h = np.uint64((onset_us[i] - onset_us[first] + 500) // 1000 << 8 | key)
         h = (h + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
         total += (h ^ h >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(1)
-    return np.int64(total)  # type: ignore[return-value]
+    return np.int64(total)
 
 
 @kernel

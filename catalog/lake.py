@@ -38,7 +38,10 @@ if TYPE_CHECKING:
 FORMAT = 1
 MARKER = "lake.json"
 MAX_ATTEMPTS = 12
+PARQUET_OPTIONS = {"compression": "lz4", "dictionary_pagesize_limit": 1 << 16}
+
 Result = TypeVar("Result")
+Rows = pa.Table | dict[str, Any]
 
 
 class Conflict(Exception):
@@ -68,12 +71,12 @@ class Lake:
         """Run one read-only query over the views."""
         return self.snapshot(as_of_version).queries.ask(query).read_all()
 
-    def write(self, table: str, rows: pa.Table | dict[str, Any], **options: Any) -> DataFile:
-        rows = pa.table(rows, SCHEMAS[table]) if isinstance(rows, dict) else rows
-        name = f"{uuid.uuid4().hex}.parquet"
+    def write(self, table: str, rows: Rows, **options: Any) -> DataFile:
+        schema, name = SCHEMAS[table], f"{uuid.uuid4().hex}.parquet"
+        columns = pa.table({column: rows[column] for column in schema.names}, schema)
         with self.store.create(f"{table}/{name}") as file:
-            pq.write_table(rows.select(SCHEMAS[table].names).cast(SCHEMAS[table]), file, **options)
-            return DataFile(name, file.tell(), rows.num_rows)
+            pq.write_table(columns, file, **options or PARQUET_OPTIONS)
+            return DataFile(name, file.tell(), columns.num_rows)
 
     def read(self, table: str, file_name: str, columns: Sequence[str] | None = None) -> pa.Table:
         with self.store.open(f"{table}/{file_name}") as file:
@@ -167,10 +170,10 @@ class Snapshot:
                 f"Could not commit to {self.lake.store.location}: {error}"
             ) from error
 
-    def append(self, table: str, rows: pa.Table | dict[str, Any], note: dict[str, Any]) -> None:
+    def append(self, table: str, rows: Rows, note: dict[str, Any]) -> None:
         self.commit(table, [self.lake.write(table, rows)], note)
 
-    def replace(self, table: str, rows: pa.Table | dict[str, Any], note: dict[str, Any]) -> None:
+    def replace(self, table: str, rows: Rows, note: dict[str, Any]) -> None:
         self.commit(table, [self.lake.write(table, rows)], note, remove=self.file_names(table))
 
     @cached_property

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .candidates import Candidates, is_beyond_stock
+from .candidates import PADDING_SHINGLES, Candidates, is_beyond_stock
 from .compare import Overlaps
 from .fingerprint import MELODY, TEXTURE
 
@@ -14,7 +14,6 @@ SAME_NOTES, COPY, EXCERPT, RELATIVE, SAME_RECORDING, SAME_WORK, USER = range(len
 
 # Tuned on half the works of ASAP, POP909 and Lakh; benchmarks/families.py scores the other half.
 MIN_RELATIVE_SCORE = 0.07
-PADDING_SHINGLES = 50  # a few chance matches between short pieces should not look like much
 MIN_COPIED_SHARE, MIN_EXCERPT_SHARE, MIN_QUOTED_SHARE = 0.7, 0.45, 0.25
 MIN_EXCERPT_SHINGLES, MIN_MELODY_SHINGLES, MIN_QUOTED_SHINGLES = 10, 25, 60
 

@@ -2,7 +2,9 @@
 
 import glob
 import re
-from functools import cache
+import tempfile
+import uuid
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
@@ -28,25 +30,30 @@ def sql_files(folder: str) -> dict[str, str]:
     return {file.name[:-4]: file.read_text("utf-8") for file in found if file.name.endswith(".sql")}
 
 
+@lru_cache(4)
+def _database(location: str) -> duckdb.DuckDBPyConnection:
+    """It can reach no file outside the lake. Snapshots share it, and its cache of Parquet footers."""
+    database = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+            "parquet_metadata_cache": True,
+            "temp_directory": f"{tempfile.gettempdir()}/notelake-{uuid.uuid4().hex}",
+        }
+    )
+    readable = [] if "://" in location else [f"{location}/", f"{glob.escape(location)}/"]
+    database.execute(f"SET allowed_directories = {_list(readable)}")
+    return database.execute("SET enable_external_access = false")
+
+
 class Queries:
     """Views are made when a query first names them, since most need only a few."""
 
     def __init__(self, snapshot: "Snapshot") -> None:
         self.snapshot = snapshot
-        self.connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "python_enable_replacements": False,
-                "parquet_metadata_cache": True,
-            }
-        )
+        self.connection = _database(snapshot.lake.store.location).cursor()
+        self.connection.execute("SET enable_progress_bar = false")
         self._defined: set[str] = set()
-        store = snapshot.lake.store
-        readable = [f"{store.root}/", f"{glob.escape(store.root)}/"] if store.is_local else []
-        self.connection.execute(f"SET allowed_directories = {_list(readable)}")
-        self.connection.execute(
-            "SET enable_progress_bar = false; SET enable_external_access = false"
-        )
 
     def run(self, sql: str, values: dict[str, Any]) -> pa.Table:
         parameters = {}
@@ -79,7 +86,7 @@ class Queries:
             self._defined.add(name)
             if name in views:
                 self._define_all_in(views[name])
-                self.connection.execute(f"CREATE VIEW {name} AS {views[name]}")
+                self.connection.execute(f"CREATE TEMP VIEW {name} AS {views[name]}")
             elif name == "history":
                 self.connection.register(name, self.snapshot.history)
             else:
@@ -92,7 +99,7 @@ class Queries:
             source = (
                 f"read_parquet({_list([glob.escape(p) for p in paths])}, hive_partitioning = false)"
             )
-            self.connection.execute(f"CREATE VIEW {table} AS FROM {source}")
+            self.connection.execute(f"CREATE TEMP VIEW {table} AS FROM {source}")
         elif paths:
             from pyarrow.dataset import dataset
 

@@ -3,8 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from ..music.midi_events import REPAIRS
-from ..music.piece import DTYPES, Keys, Meters, Notes, Pedals, Tempos, Tracks
+from ..music.piece import DTYPES, REPAIRS, Keys, Meters, Notes, Pedals, Tempos, Tracks
 
 TEXT, INT, LONG, TIME = pa.string(), pa.int32(), pa.int64(), pa.timestamp("us", "UTC")
 LIST_PREFIXES: dict[type, str] = {
@@ -27,7 +26,8 @@ def list_columns(kind: type) -> list[str]:
 
 
 def _lists(kind: type) -> dict[str, pa.DataType]:
-    types = (pa.list_(pa.from_numpy_dtype(np.dtype(dtype))) for dtype in DTYPES[kind])
+    elements = (pa.from_numpy_dtype(np.dtype(dtype)) for dtype in DTYPES[kind])
+    types = (pa.list_(pa.field("element", element, nullable=False)) for element in elements)
     return dict(zip(list_columns(kind), types, strict=True))
 
 
@@ -61,7 +61,8 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "recorded_at": TIME,
     },
     "sidecar_log": {
-        **_texts("corpus", "path", "role", "piece_id", "sha256", "text", "run_id"),
+        **_texts("corpus", "path", "role", "piece_id", "sha256", "run_id"),
+        "bytes": pa.binary(),
         "size_bytes": LONG,
         "recorded_at": TIME,
     },

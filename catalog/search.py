@@ -14,7 +14,7 @@ from .links import SAME_NOTES, Links, certain, judge, merged, only
 
 # The first round finds each piece's nearest. The later ones look only outside its family so far,
 # so that a crowd of close copies cannot hide a more distant relative.
-PARTNERS_BY_ROUND = (6, 6, 6)
+PARTNERS_BY_ROUND = (4, 4, 4)
 MIN_PAIRS_PER_TASK, MAX_PAIRS_PER_TASK = 500, 4000
 
 
@@ -78,7 +78,7 @@ def _tasks(library: Library, pairs: Candidates, n_slots: int) -> Iterator[tuple[
     for first in range(0, len(pairs.a), size):
         ends = np.append(pairs.a[first : first + size], pairs.b[first : first + size])
         rows, ends = np.unique(ends, return_inverse=True)
-        yield *library.traces(rows), *np.split(ends, 2)
+        yield *library.traces(rows), library.n_shingles[rows], *np.split(ends, 2)
 
 
 def _compare(task: tuple[np.ndarray, ...]) -> Overlaps:

@@ -24,7 +24,10 @@ PLANTED = """
     JOIN files other ON other.piece_id = piece_b AND other.corpus = 'synthetic_tunes'
     GROUP BY ALL ORDER BY ALL
 """
-HELD_OUT = "SELECT path FROM files JOIN splits USING (piece_id) WHERE part = 'test' AND corpus = 'synthetic_tunes' ORDER BY path"
+HELD_OUT = """
+    SELECT path FROM files JOIN splits USING (piece_id)
+    WHERE part = 'test' AND corpus = 'synthetic_tunes' ORDER BY path
+"""
 
 
 def run_demo(location: str) -> None:

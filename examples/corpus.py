@@ -1,6 +1,7 @@
 """Two small synthetic corpora, with duplicates planted for the lake to find."""
 
 import csv
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -105,7 +106,7 @@ def write_examples(folder: Path) -> list[Path]:
 
 
 def _write(
-    folder: Path, files: dict[str, tuple[Tune | None, bytes]], license: str, rights: str
+    folder: Path, files: Mapping[str, tuple[Tune | None, bytes]], license: str, rights: str
 ) -> None:
     """The table gives no work ids, so the families come from the notes alone."""
     folder.mkdir(parents=True, exist_ok=True)

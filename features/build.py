@@ -18,8 +18,8 @@ class Built:
     ingested: list[Ingested]
     families: Families
     split: Split
-    shards: WrittenShards
     findings: list[Finding]
+    shards: WrittenShards
 
 
 def build(
@@ -42,6 +42,6 @@ def build(
         tell(ingest(lake, *sources, license=license, rights=rights, scheduler=scheduler)),
         tell(dedup(lake, scheduler=scheduler)),
         tell(split(lake, scheduler=scheduler)),
-        tell(write_shards(lake, out=out, overwrite=overwrite, scheduler=scheduler)),
         tell(audit(lake)),
+        tell(write_shards(lake, out=out, overwrite=overwrite, scheduler=scheduler)),
     )

@@ -128,8 +128,8 @@ def _encode_file(
     n_notes = [np.count_nonzero(epc.is_note(tokens)) for tokens in encoded]
     # A piece of drums alone leaves nothing for a piano.
     members = [
-        sample(*parts) if n else b""
-        for n, *parts in zip(n_notes, keys, encoded, abouts, strict=True)
+        sample(key, tokens, about) if n else b""
+        for key, tokens, about, n in zip(keys, encoded, abouts, n_notes, strict=True)
     ]
     store.write(f"{SPILL_FOLDER}/{spill}", b"".join(members))
     sizes = [len(member) for member in members]

@@ -101,9 +101,9 @@ def extend(renderer: Renderer, prompt: np.ndarray, n_ticks: int, sampling: Sampl
 def _choose(logits: np.ndarray, sampling: Sampling, chance: np.random.Generator) -> int:
     order = np.argsort(-logits, kind="stable")
     if sampling.temperature == 0:
-        return order[0]
+        return int(order[0])
     cumulative = np.exp(
         (logits[order] - logits[order[0]]).astype(float) / sampling.temperature
     ).cumsum()
     kept = cumulative[: np.searchsorted(cumulative, sampling.top_p * cumulative[-1]) + 1]
-    return order[np.searchsorted(kept, chance.random() * kept[-1])]
+    return int(order[np.searchsorted(kept, chance.random() * kept[-1])])

@@ -12,12 +12,11 @@ from ..catalog.piece_ids import PIECE_ID_LENGTH
 from ..catalog.schemas import DECLARED, SCHEMAS
 from ..music.midi_reader import PARSER_VERSION
 from ..support.errors import NotelakeError
-from ..support.text import decode
 from .describe import Description
 from .scan import Scan
 from .storing import Reasons
 
-MAX_KEPT_TEXT_BYTES = 8 << 20
+MAX_KEPT_BYTES = 8 << 20  # of an annotation or an index
 ROWS_PER_BATCH = 50_000
 
 
@@ -47,8 +46,7 @@ def sidecar_rows(scan: Scan) -> list[dict[str, Any]]:
             continue
         if data is not None:
             row["sha256"] = hashlib.sha256(data).hexdigest()
-            if len(data) <= MAX_KEPT_TEXT_BYTES and not path.endswith((".xlsx", ".parquet")):
-                row["text"] = decode(data)
+            row["bytes"] = data if len(data) <= MAX_KEPT_BYTES else None
         rows.append(row)
     return rows
 

@@ -8,22 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..support.jit import inlined, kernel
+from ..support.jit import Int, inlined, kernel
 from .piece import SOFT, SOSTENUTO, SUSTAIN
 
-REPAIRS = (
-    "unclosed_notes",
-    "overlapping_notes",
-    "zero_length_notes",
-    "stray_releases",
-    "bad_data_bytes",
-    "impossible_keys",
-    "impossible_meters",
-    "impossible_tempos",
-    "truncated_tracks",
-    "wrong_chunk_lengths",
-    "undeclared_tracks",
-)
+# The places of piece.REPAIRS.
 UNCLOSED, OVERLAPPING, ZERO_LENGTH, STRAY_RELEASE, BAD_DATA = range(5)
 BAD_KEY, BAD_METER, BAD_TEMPO, TRUNCATED, BAD_CHUNK, UNDECLARED = range(5, 11)
 
@@ -95,7 +83,7 @@ def _chunk_starts_at(data: np.ndarray, at: int) -> bool:
 
 
 @kernel
-def _add_meta(events: Events, tick: int, kind: int, chunk: int, start: int, length: int) -> None:
+def _add_meta(events: Events, tick: int, kind: Int, chunk: int, start: int, length: int) -> None:
     row = events.metas[events.counts[N_METAS]]
     row[0], row[1], row[2], row[3], row[4] = tick, kind, chunk, start, length
     events.counts[N_METAS] += 1

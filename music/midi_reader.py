@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ..support.errors import NotelakeError
-from .midi_events import KEY, LYRIC, METER, REPAIRS, TEMPO, room_for
+from .midi_events import KEY, LYRIC, METER, TEMPO, room_for
 from .midi_timing import MAX_FILE_BYTES, REASONS, TIME_US, TYPE, A, B, read_files
 from .midi_words import words_of
 from .piece import (
     DTYPES,
+    REPAIRS,
     Batch,
     Keys,
     Meters,

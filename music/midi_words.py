@@ -61,7 +61,8 @@ def _clean(raw: bytes) -> bytes:
 @lru_cache(256)
 def _decoded(fields: bytes) -> Words:
     """One guess at the encoding for the whole file: its parts are too short to judge alone."""
-    _, lyrics, notice, *names = (f.replace("\r", "\n") for f in decode(fields).split("\n"))
+    text = fields.decode() if fields.isascii() else decode(fields)
+    _, lyrics, notice, *names = (field.replace("\r", "\n") for field in text.split("\n"))
     lyrics = lyrics.replace("\\", "\n\n").replace("/", "\n").replace("<", "\n")
     lyrics = re.sub(r"\n{3,}", "\n\n", "\n".join(line.strip() for line in lyrics.split("\n")))
     return Words(tuple(map(str.strip, names)), notice.strip() or None, lyrics.strip() or None)

@@ -13,6 +13,19 @@ MAX_PIECE_US = 24 * 3600 * US_PER_S
 DEFAULT_US_PER_QUARTER = 500_000
 DRUM_CHANNEL = 9
 SUSTAIN, SOSTENUTO, SOFT = 64, 66, 67
+REPAIRS = (
+    "unclosed_notes",
+    "overlapping_notes",
+    "zero_length_notes",
+    "stray_releases",
+    "bad_data_bytes",
+    "impossible_keys",
+    "impossible_meters",
+    "impossible_tempos",
+    "truncated_tracks",
+    "wrong_chunk_lengths",
+    "undeclared_tracks",
+)
 
 
 class Notes(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Int = Any  # in compiled code, a Python int or any of NumPy's
 
 
 def kernel(function: Function) -> Function:

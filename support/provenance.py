@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from .errors import NotelakeError
@@ -11,9 +11,9 @@ from .store import Store
 
 FORMAT = 1
 FILE_NAME = "provenance.json"
-TIERS = ("open", "research", "unknown", "blocked")  # from least to most restricted
-QUALITY_TIERS = ("gold", "silver", "bronze")
-PARTS = ("train", "validation", "test")
+TIERS: tuple[str, ...] = ("open", "research", "unknown", "blocked")  # from least to most restricted
+QUALITY_TIERS: tuple[str, ...] = ("gold", "silver", "bronze")
+PARTS: tuple[str, ...] = ("train", "validation", "test")
 
 
 @dataclass(frozen=True)
@@ -88,4 +88,4 @@ def read_provenance(store: Store, name: str = FILE_NAME) -> Provenance:
 
 
 def provenance_from(content: dict[str, Any]) -> Provenance:
-    return Provenance(**content | {"parents": [provenance_from(p) for p in content["parents"]]})
+    return replace(Provenance(**content), parents=[provenance_from(p) for p in content["parents"]])

@@ -27,7 +27,7 @@ class Crops:
     def draw(self, seed: int, number: int) -> np.ndarray:
         chance = np.random.default_rng([seed, number])
         at = np.searchsorted(self.cumulative_weights, chance.random() * self.cumulative_weights[-1])
-        tokens = self.shards.tokens(self.rows[at])
+        tokens = self.shards.tokens(int(self.rows[at]))
         clocks = epc.clocks_of(tokens)
         # Reaching past both ends gives openings and endings their share.
         n_spare, reach = max(0, len(tokens) - self.n_steps), self.n_steps // 4

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...support.jit import inlined, kernel
+from ...support.jit import Int, inlined, kernel
 from . import contract as epc
 
 # A state is an int64 array: these places, the three pedal levels, then whether each key is OPEN.
@@ -25,7 +25,7 @@ def _has_free_key(state: np.ndarray, below: int) -> bool:
 
 
 @inlined
-def _allows_kind(state: np.ndarray, kind: int) -> bool:
+def _allows_kind(state: np.ndarray, kind: Int) -> bool:
     last = state[LAST_KIND]
     if last == epc.PAD:
         return kind == epc.START or kind == epc.BOUNDARY
@@ -49,12 +49,12 @@ def _allows_kind(state: np.ndarray, kind: int) -> bool:
 
 
 @kernel
-def key_of(state: np.ndarray, kind: int, pitch: int) -> int:
+def key_of(state: np.ndarray, kind: Int, pitch: Int) -> int:
     return state[LAST_KEY] - (pitch - epc.INTERVAL_0) if kind == epc.CHORD else pitch - epc.KEY_0
 
 
 @inlined
-def _allows_pitch(state: np.ndarray, kind: int, pitch: int) -> bool:
+def _allows_pitch(state: np.ndarray, kind: Int, pitch: Int) -> bool:
     key = key_of(state, kind, pitch)
     descends = kind == epc.CHORD or kind >= epc.STATE_HELD
     if not 0 <= key < (state[LAST_KEY] if descends else epc.N_KEYS):
@@ -64,11 +64,11 @@ def _allows_pitch(state: np.ndarray, kind: int, pitch: int) -> bool:
 
 
 @kernel
-def allows(state: np.ndarray, record: np.ndarray, field: int, value: int) -> bool:
+def allows(state: np.ndarray, record: np.ndarray, field: int, value: Int) -> bool:
     """May `field` be `value`, given the record's earlier fields? Those after STATE_DELAY ignore `state`."""
     if field == epc.KIND:
         return _allows_kind(state, value)
-    kind = np.int64(record[epc.KIND])
+    kind: Int = np.int64(record[epc.KIND])
     is_note, is_state = kind == epc.NOTE or kind == epc.CHORD, kind >= epc.STATE_HELD
     is_pedal = epc.SUSTAIN <= kind <= epc.SOFT
 
@@ -117,7 +117,7 @@ def allows(state: np.ndarray, record: np.ndarray, field: int, value: int) -> boo
 def legal_values(state: np.ndarray, record: np.ndarray, field: int, size: int) -> np.ndarray:
     legal = np.empty(size, np.bool_)
     for value in range(size):
-        legal[value] = allows(state, record, field, np.int64(value))  # type: ignore[arg-type]
+        legal[value] = allows(state, record, field, np.int64(value))
     return legal
 
 

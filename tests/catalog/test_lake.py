@@ -32,9 +32,9 @@ def test_every_view_works_on_an_empty_and_a_full_lake(lake, example_build):
 def test_other_delta_readers_see_the_same_tables(example_build):
     lake = example_build / "lake"
     for table in (name for name in SCHEMAS if (lake / name).exists()):
-        assert deltalake.DeltaTable(lake / table).to_pyarrow_table(engine="datafusion").num_rows == one(
-            lake, f"SELECT count(*) FROM {table}"
-        )
+        assert deltalake.DeltaTable(lake / table).to_pyarrow_table(
+            engine="datafusion"
+        ).num_rows == one(lake, f"SELECT count(*) FROM {table}")
     stored = deltalake.DeltaTable(lake / "contents").to_pyarrow_table(engine="datafusion")
     assert sum(map(sum, stored["note_pitch"].to_pylist())) == one(
         lake, "SELECT sum(pitch) FROM notes"

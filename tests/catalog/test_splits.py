@@ -165,7 +165,8 @@ def test_a_split_with_shards_is_not_drawn_again(add, lake):
 def test_the_real_corpora_split_evenly_without_a_leak(real_build):
     lake = real_build / "lake"
     assert one(lake, LEAKS) == 0
-    works = "SELECT count(DISTINCT part) AS n FROM files JOIN splits USING (piece_id) WHERE part != 'excluded' GROUP BY work_id"
+    works = "SELECT count(DISTINCT part) AS n FROM files JOIN splits USING (piece_id)"
+    works += " WHERE part != 'excluded' GROUP BY work_id"
     assert one(lake, f"SELECT max(n) FROM ({works})") == 1
     hours = dict(
         rows(lake, "SELECT part, sum(seconds) FROM splits JOIN pieces USING (piece_id) GROUP BY 1")

@@ -50,7 +50,7 @@ def test_tokens_there_and_back(tmp_path):
 
 
 def test_query_formats(example_build):
-    query = "SELECT sum(n_notes) > 0 AS a, sum(1) AS b, '=1+1' || chr(27) || '[red]é' AS c, -1.5 AS d FROM pieces"
+    query = "SELECT true a, sum(1) b, '=1+1' || chr(27) || '[red]é' c, -1.5 d FROM pieces"
 
     def output(format):
         return subprocess.check_output(

@@ -72,7 +72,8 @@ def test_a_continuation_keeps_the_prompt_and_sees_nothing_after_it(example_run, 
         )
         return (tmp_path / "out.mid").read_bytes()
 
-    assert play("a.mid", 2) != (data := play("a.mid", 1)) == play("b.mid", 1)
+    data = play("a.mid", 1)
+    assert play("a.mid", 2) != data == play("b.mid", 1)
     piece = read_midi(data)
     onset, duration, pitch, *_ = piece.notes
     is_old = onset < 29_000_000

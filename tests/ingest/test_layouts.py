@@ -9,7 +9,8 @@ from midi_files import midi, note, program, random_piece, track, write_folder
 from notelake.catalog.splits import split
 from notelake.ingest.run import ingest
 
-FACTS = "SELECT layout, license, title, composer, work_id, recording_id, official_split FROM files ORDER BY path"
+COLUMNS = "layout, license, title, composer, work_id, recording_id, official_split"
+FACTS = f"SELECT {COLUMNS} FROM files ORDER BY path"
 MAESTRO = (
     "canonical_composer,canonical_title,split,year,midi_filename,audio_filename,duration\n"
     'Franz Liszt,"Sonata, S. 178",test,2006,2006/x.midi,2006/x.wav,9\n'
