@@ -19,6 +19,7 @@ class Overlaps(NamedTuple):
 
     shared: np.ndarray  # [pair, view]: distinct shingles in common, in one transposition
     semitones: np.ndarray  # that transposition from a to b, from 0 to 11
+    spread: np.ndarray  # [pair, 2]: the moments of b that hold them, and all of the briefer piece's
     copied: np.ndarray  # [pair, view]: those of them with the same timing or the same dynamics
 
 
@@ -26,10 +27,32 @@ def compare(
     traces: np.ndarray, starts: np.ndarray, n_shingles: np.ndarray, a: np.ndarray, b: np.ndarray
 ) -> Overlaps:
     """Quickest when the pairs of one `a` follow each other."""
-    shared, copied = np.zeros((2, len(a), N_VIEWS), np.int32)
-    overlaps = Overlaps(shared, np.zeros(len(a), np.int8), copied)
+    shared, spread, copied = np.zeros((3, len(a), N_VIEWS), np.int32)
+    overlaps = Overlaps(shared, np.zeros(len(a), np.int8), spread, copied)
     _compare(traces, starts, n_shingles, a, b, int(np.diff(starts).max(initial=0)), overlaps)
     return overlaps
+
+
+@kernel
+def _moment(entry: Int) -> Int:
+    """A bit for the two seconds in which it lies. The trace's clock wraps after 64 of them."""
+    return 1 << (np.int64(entry) >> 26)
+
+
+@kernel
+def _n_bits(bits: Int) -> int:
+    n = 0
+    for bit in range(64):
+        n += bits >> bit & 1
+    return n
+
+
+@kernel
+def _n_moments(trace: np.ndarray) -> int:
+    moments = 0
+    for i in range(len(trace)):
+        moments |= _moment(trace[i])
+    return _n_bits(moments)
 
 
 @kernel
@@ -105,13 +128,13 @@ def _compare(
     matches = np.empty((longest + 1, 2), np.int32)
     votes = np.empty((12, N_VIEWS), np.int32)
     table, mask, trace_a = np.empty(0, np.int32), 0, traces[:0]
-    n_texture_a = n_a = 0
+    n_texture_a = n_a = n_moments_a = 0
 
     for pair in range(len(a)):
         if pair == 0 or a[pair] != a[pair - 1]:
             trace_a = traces[starts[a[pair]] : starts[a[pair] + 1]]
             n_texture_a, n_a = shingle(trace_a, hashes_a, places_a)
-            mask = 63
+            n_moments_a, mask = _n_moments(trace_a), 63
             while mask < 6 * n_a:
                 mask = 2 * mask + 1
             table = np.full(mask + 1, -1, np.int32)
@@ -148,6 +171,13 @@ def _compare(
             drop = k if votes[k, 0] + votes[k, 1] > votes[drop, 0] + votes[drop, 1] else drop
         out.shared[pair, 0], out.shared[pair, 1] = votes[drop, 0], votes[drop, 1]
         out.semitones[pair] = -drop % 12
+
+        moments = 0
+        for m in range(n_matches):
+            if keys_in_a[matches[m, 0]] >> ((trace_b[matches[m, 1]] & 127) + drop) % 12 & 1:
+                moments |= _moment(trace_b[matches[m, 1]])
+        out.spread[pair, 0] = _n_bits(moments)
+        out.spread[pair, 1] = min(n_moments_a, _n_moments(trace_b))
 
         could_be_copied = False
         for view in range(N_VIEWS):

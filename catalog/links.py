@@ -14,6 +14,7 @@ SAME_NOTES, COPY, EXCERPT, RELATIVE, SAME_RECORDING, SAME_WORK, USER = range(len
 
 # Tuned on half the works of ASAP, POP909 and Lakh; benchmarks/families.py scores the other half.
 MIN_RELATIVE_SCORE = 0.07
+MIN_MOMENTS, MIN_SHARE_OF_MOMENTS = 10, 0.3
 MIN_COPIED_SHARE, MIN_EXCERPT_SHARE, MIN_QUOTED_SHARE = 0.7, 0.45, 0.25
 MIN_EXCERPT_SHINGLES, MIN_MELODY_SHINGLES, MIN_QUOTED_SHINGLES = 10, 25, 60
 
@@ -61,7 +62,11 @@ def judge(pairs: Candidates, overlaps: Overlaps, n_shingles: np.ndarray) -> Link
     alike = np.maximum(both_ways[:, TEXTURE], both_ways[:, MELODY] * telling[:, MELODY])
 
     is_copy, is_excerpt = alike >= MIN_COPIED_SHARE, inside >= MIN_EXCERPT_SHARE
-    is_relative = (score >= MIN_RELATIVE_SCORE) | is_quoted
+    # Versions of a work are alike all through. One figure in common, however rare, is not enough.
+    moments, all_moments = overlaps.spread.T
+    telling_moments = moments * quoted / np.maximum(1, shared.sum(1))
+    is_spread = telling_moments >= np.minimum(MIN_MOMENTS, MIN_SHARE_OF_MOMENTS * all_moments)
+    is_relative = ((score >= MIN_RELATIVE_SCORE) | is_quoted) & is_spread
     turned = n_a.sum(1) > n_b.sum(1)
     links = Links(
         np.where(turned, pairs.b, pairs.a),
