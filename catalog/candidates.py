@@ -21,7 +21,7 @@ NEIGHBOURS = 12  # visited on each side within a bucket
 RARE_BUCKET = 10  # a shingle counts in full up to this bucket size, and in proportion beyond it
 MANY_SHINGLES = 150
 PADDING_SHINGLES = 50  # a few chance matches between short pieces should not look like much
-MIN_LIKENESS, MIN_CONTAINMENT = 0.045, 0.2  # as estimated; well below what makes a link
+MIN_LIKENESS, MIN_CONTAINMENT = 0.04, 0.2  # as estimated; well below what makes a link
 QUERIES_PER_TASK = 1024
 
 

@@ -5,13 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..support.jit import Int, kernel
-from .fingerprint import INTERVALS, N_VIEWS, TIME_MASK, TIME_SHIFT, shingle
+from .fingerprint import INTERVALS, MELODY_INTERVALS, N_VIEWS, TIME_MASK, TIME_SHIFT, shingle
 
 MIN_SHARE_TO_TIME = 0.4  # below this neither can be a copy or an excerpt of the other
 MAX_OCCURRENCES, SAMPLE_SIZE = 32, 64
 TEMPO_BINS_PER_OCTAVE, TEMPO_BINS = 64, 6 * 64
 SLACK_MS, SLACK_SHARE = 5.0, 0.003  # wide enough for a copy on a 4 ms clock
 VELOCITY_BITS = 127 << 7
+MAX_SHARE_TO_COUNT_RHYTHM = 0.4  # pieces that share more need no further evidence
+MAX_TEMPO_RATIO, RHYTHM_SLACK, UNEVEN_RATIO = 1.15, 0.07, 1.7
+IN_RHYTHM = 1 << 12  # beside the twelve transpositions
 
 
 class Overlaps(NamedTuple):
@@ -20,7 +23,8 @@ class Overlaps(NamedTuple):
     shared: np.ndarray  # [pair, view]: distinct shingles in common, in one transposition
     semitones: np.ndarray  # that transposition from a to b, from 0 to 11
     spread: np.ndarray  # [pair, 2]: the moments of b that hold them, and all of the briefer piece's
-    copied: np.ndarray  # [pair, view]: those of them with the same timing or the same dynamics
+    in_rhythm: np.ndarray  # shared melody shingles with the same uneven rhythm and a like tempo
+    copied: np.ndarray  # [pair, view]: shared shingles with the same timing or the same dynamics
 
 
 def compare(
@@ -28,7 +32,7 @@ def compare(
 ) -> Overlaps:
     """Quickest when the pairs of one `a` follow each other."""
     shared, spread, copied = np.zeros((3, len(a), N_VIEWS), np.int32)
-    overlaps = Overlaps(shared, np.zeros(len(a), np.int8), spread, copied)
+    overlaps = Overlaps(shared, np.zeros(len(a), np.int8), spread, np.zeros(len(a), np.int32), copied)
     _compare(traces, starts, n_shingles, a, b, int(np.diff(starts).max(initial=0)), overlaps)
     return overlaps
 
@@ -80,6 +84,21 @@ def _tempo_ratio(
     for at in range(TEMPO_BINS):
         best = at if counts[at] > counts[best] else best
     return spans[best, 1] / spans[best, 0] if counts[best] else 1.0
+
+
+@kernel
+def _is_in_rhythm(trace_a: np.ndarray, at_a: Int, trace_b: np.ndarray, at_b: Int) -> bool:
+    """Even notes prove nothing, since any accompaniment has them."""
+    whole_a = _span_ms(trace_a, at_a, MELODY_INTERVALS)
+    whole_b = _span_ms(trace_b, at_b, MELODY_INTERVALS)
+    agrees = max(whole_a, whole_b) <= MAX_TEMPO_RATIO * min(whole_a, whole_b)
+    shortest, longest = whole_b, 0
+    for back in range(MELODY_INTERVALS if agrees else 0):
+        drift = _span_ms(trace_a, at_a, back) / whole_a - _span_ms(trace_b, at_b, back) / whole_b
+        agrees &= abs(drift) < RHYTHM_SLACK
+        step = _span_ms(trace_b, at_b - back, 1)
+        shortest, longest = min(shortest, step), max(longest, step)
+    return agrees and longest > UNEVEN_RATIO * shortest
 
 
 @kernel
@@ -172,10 +191,15 @@ def _compare(
         out.shared[pair, 0], out.shared[pair, 1] = votes[drop, 0], votes[drop, 1]
         out.semitones[pair] = -drop % 12
 
-        moments = 0
+        moments, needs_rhythm = 0, votes[drop, 1] < MAX_SHARE_TO_COUNT_RHYTHM * n_shingles[a[pair], 1]
         for m in range(n_matches):
-            if keys_in_a[matches[m, 0]] >> ((trace_b[matches[m, 1]] & 127) + drop) % 12 & 1:
-                moments |= _moment(trace_b[matches[m, 1]])
+            first, at_b = matches[m, 0], matches[m, 1]
+            if keys_in_a[first] >> ((trace_b[at_b] & 127) + drop) % 12 & 1:
+                moments |= _moment(trace_b[at_b])
+                is_due = first >= n_texture_a and needs_rhythm and not counted[first] & IN_RHYTHM
+                if is_due and _is_in_rhythm(trace_a, places_a[first], trace_b, at_b):
+                    counted[first] |= IN_RHYTHM
+                    out.in_rhythm[pair] += 1
         out.spread[pair, 0] = _n_bits(moments)
         out.spread[pair, 1] = min(n_moments_a, _n_moments(trace_b))
 

@@ -13,7 +13,8 @@ KINDS = ("same_notes", "copy", "excerpt", "relative", "same_recording", "same_wo
 SAME_NOTES, COPY, EXCERPT, RELATIVE, SAME_RECORDING, SAME_WORK, USER = range(len(KINDS))
 
 # Tuned on half the works of ASAP, POP909 and Lakh; benchmarks/families.py scores the other half.
-MIN_RELATIVE_SCORE = 0.07
+MIN_RELATIVE_SCORE = 0.08
+RHYTHM_BONUS = 3  # a run of pitches is far less likely to recur by chance with its rhythm
 MIN_MOMENTS, MIN_SHARE_OF_MOMENTS = 10, 0.3
 MIN_COPIED_SHARE, MIN_EXCERPT_SHARE, MIN_QUOTED_SHARE = 0.7, 0.45, 0.25
 MIN_EXCERPT_SHINGLES, MIN_MELODY_SHINGLES, MIN_QUOTED_SHINGLES = 10, 25, 60
@@ -48,7 +49,9 @@ def judge(pairs: Candidates, overlaps: Overlaps, n_shingles: np.ndarray) -> Link
     shared, copied = overlaps.shared, overlaps.copied
     similarity = shared / np.sqrt((n_a + PADDING_SHINGLES) * (n_b + PADDING_SHINGLES))
     trust = np.where(is_beyond_stock.py_func(shared, similarity), 1, pairs.rarity)  # type: ignore[attr-defined]
-    score = np.minimum(1, (similarity * trust).sum(1))
+    weights = trust.copy()
+    weights[:, MELODY] *= 1 + RHYTHM_BONUS * overlaps.in_rhythm / np.maximum(1, shared[:, MELODY])
+    score = np.minimum(1, (similarity * weights).sum(1))
 
     # A short performance of part of a long work is like it in only one direction.
     quoted = (shared * trust).sum(1)
