@@ -42,7 +42,10 @@ def whole_builds(sources: list[Path], scratch: Path) -> None:
 def encoding(source: Path) -> None:
     """One core, from parsed files to token ids, one call per file on both sides."""
     paths = sorted(source.rglob("*.mid"))[::10]
-    pieces, scores = [read_midi(path) for path in paths], [symusic.Score(path, sanitize_data=True) for path in paths]
+    pieces, scores = (
+        [read_midi(path) for path in paths],
+        [symusic.Score(path, sanitize_data=True) for path in paths],
+    )
     n_notes, speeds = sum(len(piece.notes.pitch) for piece in pieces), []
     for inputs, tokenize in (
         (pieces, lambda p: encode(performance_of(p))),

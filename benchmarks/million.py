@@ -22,7 +22,9 @@ from measure import NOTELAKE, measure
 from notelake.catalog.lake import open_lake
 
 PIECES_PER_ARCHIVE, N_ADDED = 50_000, 1000
-SCALE = np.array([36 + 12 * octave + step for octave in range(5) for step in (0, 2, 4, 5, 7, 9, 11)])
+SCALE = np.array(
+    [36 + 12 * octave + step for octave in range(5) for step in (0, 2, 4, 5, 7, 9, 11)]
+)
 STEPS = np.arange(-9, 10)
 STEP_ODDS = np.cumsum(0.8 ** np.abs(STEPS)) / np.sum(0.8 ** np.abs(STEPS))
 N_FIGURES = 2000
@@ -32,7 +34,9 @@ FIGURE_ODDS = np.cumsum(1 / np.arange(1, N_FIGURES + 1)) / np.sum(1 / np.arange(
 def wander(chance: np.random.Generator, n: int) -> np.ndarray:
     """Rows of a pitch, and whether it starts a chord."""
     top = len(SCALE) - 1
-    degree = chance.integers(2 * top) + np.cumsum(STEPS[np.searchsorted(STEP_ODDS, chance.random(n))])
+    degree = chance.integers(2 * top) + np.cumsum(
+        STEPS[np.searchsorted(STEP_ODDS, chance.random(n))]
+    )
     return np.column_stack([SCALE[np.abs(degree % (2 * top) - top)], chance.random(n) > 1 / 3])
 
 
@@ -65,7 +69,9 @@ def works(first: int) -> Iterator[tuple[str, bytes]]:
 def write_archive(job: tuple[Path, int, int]) -> Path:
     path, first_work, n_pieces = job
     if not path.exists():
-        with tarfile.open(partial := path.with_suffix(".partial"), "w", format=tarfile.USTAR_FORMAT) as tar:
+        with tarfile.open(
+            partial := path.with_suffix(".partial"), "w", format=tarfile.USTAR_FORMAT
+        ) as tar:
             for _, (name, data) in zip(range(n_pieces), works(first_work), strict=False):
                 (info := tarfile.TarInfo(name)).size = len(data)
                 tar.addfile(info, io.BytesIO(data))
@@ -93,7 +99,10 @@ def timed(label: str, *arguments) -> float:
 if __name__ == "__main__":
     folder, n_pieces = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1_000_000
     folder.mkdir(parents=True, exist_ok=True)
-    jobs = [(folder / f"part{i}.tar", i, PIECES_PER_ARCHIVE) for i in range(0, n_pieces, PIECES_PER_ARCHIVE)]
+    jobs = [
+        (folder / f"part{i}.tar", i, PIECES_PER_ARCHIVE)
+        for i in range(0, n_pieces, PIECES_PER_ARCHIVE)
+    ]
     with ProcessPoolExecutor() as pool:
         *archives, added = pool.map(write_archive, [*jobs, (folder / "added.tar", 10**9, N_ADDED)])
 
@@ -101,7 +110,9 @@ if __name__ == "__main__":
     if lake.exists():
         raise SystemExit(f"Remove {lake} first.")
     timed("ingest", "ingest", lake, *archives, *terms)
-    print(f"together: {sum(timed(stage, stage, lake) for stage in ('dedup', 'split', 'audit')):.0f} s")
+    print(
+        f"together: {sum(timed(stage, stage, lake) for stage in ('dedup', 'split', 'audit')):.0f} s"
+    )
     score(lake)
     one_file = "FROM files JOIN splits USING (piece_id) JOIN families USING (piece_id) WHERE path = '7/0.mid'"
     timed("one file's license, family and part", "sql", lake, one_file)

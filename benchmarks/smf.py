@@ -24,7 +24,9 @@ def _encode(ms, status, number, value, out):
 def track(ms, status, number, value) -> bytes:
     """Channel events, at a tick a millisecond."""
     order, out = np.argsort(ms, kind="stable"), np.empty(7 * len(ms), np.uint8)
-    n = _encode(*(np.asarray(column, np.int64)[order] for column in (ms, status, number, value)), out)
+    n = _encode(
+        *(np.asarray(column, np.int64)[order] for column in (ms, status, number, value)), out
+    )
     return b"MTrk" + (n + 4).to_bytes(4) + out[:n].tobytes() + b"\0\xff\x2f\0"
 
 

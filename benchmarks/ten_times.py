@@ -25,7 +25,9 @@ N_SETS = 10
 def varied(piece: Piece, number: int) -> bytes:
     classes, us_per_ms = np.random.default_rng(number).permutation(12), 950 + 10 * number
     tracks = []
-    for track, (_, channel, program) in enumerate(zip(*(c.tolist() for c in piece.tracks), strict=True)):
+    for track, (_, channel, program) in enumerate(
+        zip(*(c.tolist() for c in piece.tracks), strict=True)
+    ):
         onset_us, duration_us, pitch, velocity, _ = select(piece.notes, piece.notes.track == track)
         if channel != DRUM_CHANNEL:
             pitch = np.minimum(127, pitch - pitch % 12 + classes[pitch % 12])
@@ -33,7 +35,9 @@ def varied(piece: Piece, number: int) -> bytes:
         end_ms = onset_ms + np.maximum(1, duration_us // us_per_ms)
         tracks.append(smf.note_track(onset_ms, end_ms, pitch, velocity, channel, program))
     time_us, controller, value, channel = piece.pedals
-    return smf.file([*tracks, smf.track(time_us // us_per_ms, 0xB0 | channel.astype(int), controller, value)])
+    return smf.file(
+        [*tracks, smf.track(time_us // us_per_ms, 0xB0 | channel.astype(int), controller, value)]
+    )
 
 
 def write_sets(corpora: Path, folder: Path) -> None:
@@ -55,5 +59,9 @@ if __name__ == "__main__":
         write_sets(Path(sys.argv[1]), scratch / "sets")
         costs = []
         for run, source in enumerate(["sets/set0", "sets/set0", "sets"]):  # the first warms up
-            costs.append(measure(NOTELAKE, "build", scratch / f"lake{run}", scratch / source, quiet=run < 2))
-        print(f"once: {costs[1]}\nten times: {costs[2]}\nratio: {costs[2].seconds / costs[1].seconds:.1f}")
+            costs.append(
+                measure(NOTELAKE, "build", scratch / f"lake{run}", scratch / source, quiet=run < 2)
+            )
+        print(
+            f"once: {costs[1]}\nten times: {costs[2]}\nratio: {costs[2].seconds / costs[1].seconds:.1f}"
+        )

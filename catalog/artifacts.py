@@ -30,6 +30,29 @@ def register(lake: Lake | str | Path, location: str | Path) -> Provenance:
     return provenance
 
 
+def register_deletion(lake: Lake | str | Path, location: str | Path) -> None:
+    """Record that an output is gone. Its lineage stays, and audits no longer look for it."""
+    where = location_of(location)
+
+    def record(snapshot: Snapshot) -> None:
+        if not snapshot.query("SELECT 1 FROM artifacts WHERE location = $at", at=where).num_rows:
+            raise NotelakeError(f"Nothing was registered at {where}. The view artifacts lists all.")
+        if Path(where).exists():
+            raise NotelakeError(f"{where} is still there. Delete it first.")
+        note = {"command": "register", "deleted": where}
+        snapshot.append("artifact_log", {"location": [where], "recorded_at": [now()]}, note)
+
+    open_lake(lake).update(record)
+
+
+def location_of(output: str | Path) -> str:
+    return (
+        str(output).rstrip("/")
+        if "://" in str(output)
+        else str(Path(output).expanduser().resolve())
+    )
+
+
 def terms_of(snapshot: Snapshot, pieces: pa.Table) -> dict[str, Any]:
     """The licenses, credits and obligations that come with these pieces."""
     rows = snapshot.query(sql_files("queries")["terms"], used_pieces=pieces).to_pylist()
@@ -54,8 +77,8 @@ def provenance_of_piece(lake: str, sha256: str) -> Provenance | None:
 
 def _record(snapshot: Snapshot, provenance: Provenance, location: str) -> None:
     """What it was made from is recorded too, if that was never done, without a location."""
-    known = snapshot.query("SELECT artifact_id, location FROM artifact_log").to_pydict()
-    if (provenance.artifact_id, location) in zip(*known.values(), strict=True):
+    known = snapshot.query("SELECT artifact_id, location, is_present FROM artifacts").to_pydict()
+    if (provenance.artifact_id, location, True) in zip(*known.values(), strict=True):
         return
     rows, waiting = [_row(provenance, location)], list(provenance.parents)
     seen = set(known["artifact_id"])

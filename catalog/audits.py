@@ -67,16 +67,16 @@ def refuse_if_blocking(findings: list[Finding], split_name: str) -> None:
             rows = [row for row in rows if row.get("name", split_name) == split_name]
         if rows:
             raise NotelakeError(
-                f"The audit {finding.audit} found {len(rows):,} rows, so no shards were written. "
+                f"The audit {finding.audit} found {len(rows):,} rows, so nothing was written. "
                 f"{finding.meaning}"
             )
 
 
 def _stored_shard_files(snapshot: Snapshot) -> pa.Table:
-    """The files of the shard set that was last registered at each location, as they are now."""
+    """The files of every shard set that should be present, as they are now."""
     sets = snapshot.query(
-        "SELECT location, arg_max(provenance, recorded_at) AS provenance FROM artifact_log "
-        "WHERE kind = 'shards' GROUP BY location ORDER BY location"
+        "SELECT location, provenance::VARCHAR AS provenance FROM artifacts "
+        "WHERE kind = 'shards' AND is_present AND location IS NOT NULL ORDER BY location"
     )
     rows = [
         {"location": shards["location"], "name": name, "sha256": sha256}

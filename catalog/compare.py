@@ -32,7 +32,9 @@ def compare(
 ) -> Overlaps:
     """Quickest when the pairs of one `a` follow each other."""
     shared, spread, copied = np.zeros((3, len(a), N_VIEWS), np.int32)
-    overlaps = Overlaps(shared, np.zeros(len(a), np.int8), spread, np.zeros(len(a), np.int32), copied)
+    overlaps = Overlaps(
+        shared, np.zeros(len(a), np.int8), spread, np.zeros(len(a), np.int32), copied
+    )
     _compare(traces, starts, n_shingles, a, b, int(np.diff(starts).max(initial=0)), overlaps)
     return overlaps
 
@@ -191,7 +193,10 @@ def _compare(
         out.shared[pair, 0], out.shared[pair, 1] = votes[drop, 0], votes[drop, 1]
         out.semitones[pair] = -drop % 12
 
-        moments, needs_rhythm = 0, votes[drop, 1] < MAX_SHARE_TO_COUNT_RHYTHM * n_shingles[a[pair], 1]
+        moments, needs_rhythm = (
+            0,
+            votes[drop, 1] < MAX_SHARE_TO_COUNT_RHYTHM * n_shingles[a[pair], 1],
+        )
         for m in range(n_matches):
             first, at_b = matches[m, 0], matches[m, 1]
             if keys_in_a[first] >> ((trace_b[at_b] & 127) + drop) % 12 & 1:

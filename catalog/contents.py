@@ -24,24 +24,10 @@ from ..music.piece import (
     starts_of,
 )
 from .fingerprint import SKETCH_SIZE, fingerprint
-from .lake import DataFile, Lake
 from .piece_ids import PIECE_ID_LENGTH
 from .schemas import SCHEMAS, list_columns
 
 LAST_PIANO_PROGRAM = 7
-BATCH_COLUMNS = [name for kind in (Notes, Pedals, Tracks) for name in list_columns(kind)]
-
-_TIMES = [f"{name}.list.element" for name in ("note_onset_us", "note_duration_us", "pedal_time_us")]
-_BYTES = [f"{name}.list.element" for name in BATCH_COLUMNS if not name.endswith("_us")]
-# Chosen by measuring: delta-packed numbers gain little from compression, and hashes nothing.
-PARQUET_OPTIONS = {
-    "use_dictionary": False,
-    "column_encoding": dict.fromkeys(_TIMES + _BYTES, "DELTA_BINARY_PACKED"),
-    "compression": {"original": "lz4", "lyrics": "lz4"},
-    "write_statistics": ["piece_id"],
-    "write_batch_size": 16_384,
-    "store_schema": False,
-}
 
 
 @dataclass(frozen=True)
@@ -57,10 +43,6 @@ class Content:
 
 def content_of(data: bytes) -> Content:
     return Content(hashlib.sha256(data).hexdigest(), data)
-
-
-def write_contents(lake: Lake, rows: pa.Table) -> DataFile:
-    return lake.write("contents", rows, **PARQUET_OPTIONS)
 
 
 def rows_of(contents: Sequence[Content]) -> pa.Table:

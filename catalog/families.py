@@ -75,8 +75,8 @@ def _dedup(snapshot: Snapshot, notes_only: bool, pool: Workers) -> Families:
         links = merged(links, _from_metadata(snapshot, piece_ids))
     overrules = snapshot.query("SELECT piece_a, piece_b, is_related FROM overrules")
     pairs = np.column_stack([rows_in(piece_ids, overrules[end]) for end in ("piece_a", "piece_b")])
-    is_related, is_stored = overrules["is_related"].to_numpy(), (pairs >= 0).all(axis=1)
-    together, apart = pairs[is_stored & is_related], pairs[is_stored & ~is_related]
+    is_related = overrules["is_related"].to_numpy()
+    together, apart = pairs[is_related], pairs[~is_related]
     links = merged(links, certain(together[:, 0], together[:, 1], USER))
 
     families, is_joined = group(n, links, apart)
@@ -111,12 +111,11 @@ def _dedup(snapshot: Snapshot, notes_only: bool, pool: Workers) -> Families:
 def _from_notes(snapshot: Snapshot, library: Library, pool: Workers) -> Links:
     """Links found earlier are kept, and only the pieces without a family are searched for."""
     piece_ids, n = library.piece_ids, len(library.piece_ids)
-    is_new = np.ones(n + 1, bool)  # the spare place takes row -1, a piece that was purged
+    is_new = np.ones(n, bool)
     identical = same_notes(library)
     known = identical
     if "family_rows" in snapshot.tables:
         is_new[rows_in(piece_ids, snapshot.query("SELECT piece_id FROM family_rows")[0])] = False
-        is_new[-1] = True
         stored = snapshot.query(
             "SELECT piece_a, piece_b, (list_position($kinds, kind) - 1)::TINYINT, score, semitones "
             "FROM link_rows WHERE kind IN ('copy', 'excerpt', 'relative')",
@@ -126,7 +125,7 @@ def _from_notes(snapshot: Snapshot, library: Library, pool: Workers) -> Links:
         earlier = Links(*ends, *(column.to_numpy() for column in stored.columns[2:]))
         # A run that was cut short may have left links of pieces that are still new.
         known = merged(identical, only(earlier, ~is_new[earlier.a] & ~is_new[earlier.b]))
-    queries = np.flatnonzero(is_new[:n])
+    queries = np.flatnonzero(is_new)
     return merged(known, find_links(library, queries, group(n, identical)[0], known, pool))
 
 
@@ -140,5 +139,5 @@ def _from_metadata(snapshot: Snapshot, piece_ids: np.ndarray) -> Links:
             f"FROM files WHERE piece_id IS NOT NULL AND {column} IS NOT NULL"
         )
         rows = rows_in(piece_ids, named["piece_id"])
-        parts.append(sharing(rows[rows >= 0], named["key"].to_numpy()[rows >= 0], kind))
+        parts.append(sharing(rows, named["key"].to_numpy(), kind))
     return merged(*parts)

@@ -30,7 +30,7 @@ from deltalake.transaction import (
 from ..support.errors import NotelakeError
 from ..support.provenance import read_json, write_json
 from ..support.store import Store, store_at
-from .schemas import SCHEMAS
+from .schemas import SCHEMAS, parquet_options
 
 if TYPE_CHECKING:
     from .queries import Queries
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 FORMAT = 1
 MARKER = "lake.json"
 MAX_ATTEMPTS = 12
-PARQUET_OPTIONS = {"compression": "lz4", "dictionary_pagesize_limit": 1 << 16}
 
 Result = TypeVar("Result")
 Rows = pa.Table | dict[str, Any]
@@ -71,11 +70,19 @@ class Lake:
         """Run one read-only query over the views."""
         return self.snapshot(as_of_version).queries.ask(query).read_all()
 
-    def write(self, table: str, rows: Rows, **options: Any) -> DataFile:
+    def write(self, table: str, rows: Rows, successor_of: str | None = None) -> DataFile:
         schema, name = SCHEMAS[table], f"{uuid.uuid4().hex}.parquet"
-        columns = pa.table({column: rows[column] for column in schema.names}, schema)
+        name = f"{successor_of.partition('.')[0]}.{name}" if successor_of else name
+        given = pa.table(rows)  # the columns that it lacks stay empty
+        columns = pa.table(
+            [
+                given[f.name] if f.name in given.column_names else pa.nulls(len(given), f.type)
+                for f in schema
+            ],
+            schema=schema,
+        )
         with self.store.create(f"{table}/{name}") as file:
-            pq.write_table(columns, file, **options or PARQUET_OPTIONS)
+            pq.write_table(columns, file, **parquet_options(table))
             return DataFile(name, file.tell(), columns.num_rows)
 
     def read(self, table: str, file_name: str, columns: Sequence[str] | None = None) -> pa.Table:
@@ -108,6 +115,7 @@ class Lake:
 class Snapshot:
     lake: Lake
     tables: dict[str, DeltaTable]
+    latest: "Snapshot | None" = None  # if this one was rewound
 
     @cached_property
     def queries(self) -> "Queries":
@@ -124,7 +132,12 @@ class Snapshot:
 
     def file_names(self, table: str) -> list[str]:
         uris = self.tables[table].file_uris() if table in self.tables else []
-        return sorted(uri.replace("\\", "/").rpartition("/")[2] for uri in uris)
+        names = sorted(uri.replace("\\", "/").rpartition("/")[2] for uri in uris)
+        if self.latest is None:
+            return names
+        # A purge deletes a file, and writes what remains of it under a name that begins the same.
+        successors = {name.partition(".")[0]: name for name in self.latest.file_names(table)}
+        return [successors.get(name.partition(".")[0], name) for name in names]
 
     def last_note(self, table: str) -> dict[str, Any]:
         """What the table's latest commit said about itself."""
@@ -205,7 +218,7 @@ class Snapshot:
         commits = self.history.slice(0, version).to_pydict()
         versions = dict(zip(commits["table_name"], commits["table_version"], strict=True))
         tables = {name: DeltaTable(self.lake.table_uri(name), v) for name, v in versions.items()}
-        return Snapshot(self.lake, tables)
+        return Snapshot(self.lake, tables, self)
 
 
 def open_lake(location: str | Path | Lake, create: bool = False) -> Lake:

@@ -61,7 +61,9 @@ class Library:
     def traces(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The fetched traces of these rows end to end, and where each begins."""
         end = self.spill.tell()
-        spilled = np.asarray(np.memmap(self.spill, np.uint32, "c"))
+        spilled = (
+            np.asarray(np.memmap(self.spill, np.uint32, "c")) if end else np.zeros(0, np.uint32)
+        )
         self.spill.seek(end)
         return _gather(spilled, *self.trace_at[rows].T)
 

@@ -1,5 +1,7 @@
 """The lake's Delta tables. Users read the views in sql/views; docs/tables.md describes both."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -54,7 +56,7 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
     # A file gets a further revision whenever what is declared about it changes.
     "file_log": {
         **_texts("corpus", "path", "sha256", "piece_id", "reason", *DECLARED),
-        **_texts("source", "layout", "run_id"),
+        **_texts("source", "layout", "run_id", "correction"),
         "size_bytes": LONG,
         "parser_version": INT,
         "revision": INT,
@@ -80,6 +82,7 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
     },
     "block_log": {
         **_texts("piece_id", "corpus", "reason"),
+        "is_whole_family": pa.bool_(),
         "is_purged": pa.bool_(),
         "recorded_at": TIME,
     },
@@ -88,6 +91,7 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "version": INT,
         "recorded_at": TIME,
     },
+    # A row without an id says that what was at its location has been deleted.
     "artifact_log": {
         **_texts("artifact_id", "kind", "location", "license_tier", "split_name", "provenance"),
         "split_version": INT,
@@ -97,3 +101,20 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
     },
 }
 SCHEMAS = {table: pa.schema(columns) for table, columns in _COLUMNS.items()}
+BATCH_COLUMNS = [name for kind in (Notes, Pedals, Tracks) for name in list_columns(kind)]
+
+
+def parquet_options(table: str) -> dict[str, Any]:
+    if table != "contents":
+        return {"compression": "lz4", "dictionary_pagesize_limit": 1 << 16}
+    # Chosen by measuring: delta-packed numbers gain little from compression, and hashes nothing.
+    return {
+        "use_dictionary": False,
+        "column_encoding": {
+            f"{name}.list.element": "DELTA_BINARY_PACKED" for name in BATCH_COLUMNS
+        },
+        "compression": {"original": "lz4", "lyrics": "lz4"},
+        "write_statistics": ["piece_id"],
+        "write_batch_size": 16_384,
+        "store_schema": False,
+    }

@@ -8,9 +8,10 @@ from ..support.parallel import Workers
 from ..support.progress import progress
 from .candidates import Candidates, build_index, propose
 from .compare import Overlaps, compare
+from .fingerprint import N_VIEWS, PERMUTATIONS
 from .grouping import group
 from .library import Library
-from .links import SAME_NOTES, Links, certain, judge, merged, only
+from .links import MIN_COPIED_SHARE, SAME_NOTES, Links, certain, judge, merged, only
 
 # The first round finds each piece's nearest. The later ones look only outside its family so far,
 # so that a crowd of close copies cannot hide a more distant relative.
@@ -60,9 +61,23 @@ def find_links(
                 parts.append(part)
                 advance(len(part.semitones), "pairs compared")
             overlaps = Overlaps(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+            _estimate_purged(library, pairs, overlaps)
             found = merged(found, judge(pairs, overlaps, library.n_shingles))
             groups = group(n, merged(known, found))[0]
     return found
+
+
+def _estimate_purged(library: Library, pairs: Candidates, overlaps: Overlaps) -> None:
+    """A purged piece has only its sketch left. What is very like it is taken for a copy."""
+    lengths = library.trace_at[:, 1]
+    which = np.flatnonzero((lengths[pairs.a] == 0) | (lengths[pairs.b] == 0))
+    a, b = pairs.a[which], pairs.b[which]
+    agree = library.sketches[a] == library.sketches[b]
+    jaccard = agree.reshape(len(which), N_VIEWS, PERMUTATIONS).mean(axis=2)
+    n_a, n_b = library.n_shingles[a], library.n_shingles[b]
+    shared = np.minimum((n_a + n_b) * jaccard / (1 + jaccard), np.minimum(n_a, n_b))
+    overlaps.shared[which], overlaps.spread[which] = shared, 0
+    overlaps.copied[which] = shared * (shared >= MIN_COPIED_SHARE * np.minimum(n_a, n_b))
 
 
 def _untried(pairs: Candidates, tried: np.ndarray, n: int) -> tuple[Candidates, np.ndarray]:

@@ -166,17 +166,16 @@ def _draw(snapshot: Snapshot, name: str, settings: Settings) -> pa.Table:
 def _chosen(snapshot: Snapshot, where: str | None) -> pa.Table:
     if not where:
         return pa.table({"piece_id": pa.array([], pa.string())})
-    from_files = "SELECT * EXCLUDE (sha256, license_tier, quality_tier) FROM files"
     return snapshot.queries.ask(
-        f"SELECT DISTINCT piece_id FROM (SELECT * EXCLUDE (corpus) FROM pieces) "
-        f"JOIN ({from_files}) USING (piece_id) JOIN families USING (piece_id) WHERE (\n{where}\n)"
+        f"SELECT DISTINCT piece_id FROM file_facts WHERE (\n{where}\n)"
     ).read_all()
 
 
 def _groups(snapshot: Snapshot, pieces: pa.Table, by: str) -> np.ndarray:
     """Families, joined further where they share a composer or a performer."""
     piece_ids = id_bytes(pieces["piece_id"])
-    families = rows_in(piece_ids, pieces["family_id"])
+    families = np.unique(id_bytes(pieces["family_id"]), return_index=True, return_inverse=True)
+    families = families[1][families[2]]  # the first row of each piece's family
     if by == "family":
         return families
     named = snapshot.query(sql_files("queries")["people"], role=by)

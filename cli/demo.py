@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from ..catalog.lake import open_lake
+from ..catalog.report import report
 from ..examples.corpus import write_examples
 from ..features.build import build
 from ..inference.continuation import continue_midi
@@ -32,7 +33,7 @@ HELD_OUT = """
 
 def run_demo(location: str) -> None:
     folder = Path(location)
-    claim(store_at(folder), {"kind": "demo"}, overwrite=False)
+    claim(store_at(folder), {"kind": "demo"}, overwrite=None)
     lake, shards, run, out = (folder / name for name in ("lake", "shards", "run", "continued.mid"))
 
     print("1. Writing synthetic performances of ten public-domain tunes, with planted duplicates.")
@@ -52,7 +53,9 @@ def run_demo(location: str) -> None:
     print(f"\n4. Continuing {prompt.name}, which the model has not seen, from 8 s.", flush=True)
     show(continue_midi(prompt, 8, out, run, seconds=15))
 
+    report(lake, folder / "report.html")
     print(f"\nEverything is in {folder.resolve()}:")
+    print("  report.html    the lake at a glance: open it in a browser")
     print("  examples/      the synthetic MIDI files")
     print("  lake/          Delta tables of files, notes, families, the split and lineage")
     print("  shards/        WebDataset shards of EPC tokens")

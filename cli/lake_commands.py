@@ -7,7 +7,18 @@ import typer
 from typer import Argument, Option
 
 from ..support.errors import NotelakeError
-from .options import LakePath, License, Overwrite, Rights, Scheduler, ShardsOut, SplitName
+from .options import (
+    Format,
+    LakePath,
+    License,
+    Overwrite,
+    Rights,
+    RowsFormat,
+    RowsOut,
+    Scheduler,
+    ShardsOut,
+    SplitName,
+)
 from .summaries import show
 
 app = typer.Typer()
@@ -15,13 +26,6 @@ app = typer.Typer()
 Sources = Annotated[
     list[str], Argument(metavar="SOURCE...", help="Folders, MIDI files, zip or tar archives.")
 ]
-
-
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
-    parquet = "parquet"
 
 
 class ShardKind(StrEnum):
@@ -100,21 +104,36 @@ def split(
         str | None, Option(metavar="TIER", help="open, research or unknown.  [default: unknown]")
     ] = None,
     where: Annotated[
-        str | None, Option(metavar="SQL", help="A condition on the columns of pieces and files.")
+        str | None, Option(metavar="SQL", help="A condition on the columns of the view file_facts.")
     ] = None,
     seed: Annotated[int | None, Option(help="[default: 0]")] = None,
     by: Annotated[
         str | None,
         Option(metavar="composer|performer", help="Also keep each of these in one part."),
     ] = None,
+    check: Annotated[
+        str | None,
+        Option(
+            metavar="FILE", help="Instead, list the leaks of an existing split. Exits 1 if any."
+        ),
+    ] = None,
+    format: RowsFormat = Format.table,
     scheduler: Scheduler = None,
 ) -> None:
     """Make a leak-free split, or its next version.
 
     Options that are left out stay as the split last had them.
     """
+    from ..catalog.split_check import check_split
     from ..catalog.splits import split
+    from .rows import write_rows
 
+    if check is not None:
+        leaks = check_split(lake, check)
+        if leaks.rows.num_rows or format != Format.table:
+            write_rows(leaks.rows.to_reader(), format, None)
+        show(leaks)
+        raise typer.Exit(int(leaks.rows.num_rows > 0))
     try:
         shares = [float(share.strip(" %")) for share in ratios.split(",")] if ratios else None
     except ValueError:
@@ -141,8 +160,8 @@ def shards(
 def sql(
     lake: LakePath,
     query: Annotated[str, Argument(help="One read-only query. SHOW TABLES lists the views.")],
-    format: Annotated[Format, Option(help="How to write the rows.")] = Format.table,
-    out: Annotated[str | None, Option(metavar="FILE", help="[default: standard output]")] = None,
+    format: RowsFormat = Format.table,
+    out: RowsOut = None,
     as_of: Annotated[
         int | None,
         Option(metavar="VERSION", help="Query an earlier version; see the view history."),
@@ -167,15 +186,3 @@ def audit(
 
     show(findings := audit(lake, files or []))
     raise typer.Exit(int(any(finding.rows.num_rows for finding in findings)))
-
-
-@app.command()
-def register(
-    lake: LakePath,
-    output: Annotated[str, Argument(help="A shard folder, a run folder or a generated file.")],
-) -> None:
-    """Record in the lake something that was made away from it."""
-    from ..catalog.artifacts import register
-
-    made = register(lake, output)
-    print(f"Registered {output}: {made.kind} {made.artifact_id}, tier {made.license_tier}.")

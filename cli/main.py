@@ -8,9 +8,9 @@ import sys
 import typer
 
 from ..support.errors import NotelakeError
-from . import lake_commands, model_commands
+from . import lake_commands, model_commands, provenance_commands
 
-EXTRAS = {"torch": "models", "safetensors": "models", "distributed": "cluster"}
+EXTRAS = {"torch": "models", "safetensors": "models", "dask": "cluster", "distributed": "cluster"}
 
 app = typer.Typer(
     help="A lakehouse for music data: provenance, leak-free splits, shards and models.",
@@ -20,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(lake_commands.app)
+app.add_typer(provenance_commands.app)
 app.add_typer(model_commands.app)
 
 

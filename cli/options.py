@@ -1,9 +1,20 @@
 """Arguments that several commands share."""
 
+from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, Option
 
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+    parquet = "parquet"
+
+
+RowsFormat = Annotated[Format, Option(help="How to write the rows.")]
+RowsOut = Annotated[str | None, Option(metavar="FILE", help="[default: standard output]")]
 LakePath = Annotated[str, Argument(metavar="LAKE", help="The lake: a folder, or an s3:// address.")]
 Scheduler = Annotated[
     str | None,

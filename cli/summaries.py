@@ -1,11 +1,14 @@
 """What each command says when it is done."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..catalog.audits import Finding
     from ..catalog.families import Families
+    from ..catalog.split_check import Leaks
     from ..catalog.splits import Split
+    from ..catalog.takedown import Blocked
     from ..features.shard_writer import WrittenShards
     from ..inference.continuation import Continuation
     from ..ingest.run import Ingested
@@ -88,6 +91,32 @@ def _findings(findings: "list[Finding]") -> None:
     print(f"{len(findings) - len(failed)} of {len(findings)} audits passed.")
 
 
+def _leaks(leaks: "Leaks") -> None:
+    """On standard error, so that the rows alone can be piped."""
+    print(
+        f"Checked {count(leaks.n_checked, 'file')}: {leaks.rows.num_rows:,} of the "
+        f"{leaks.n_held_out:,} held out have family in an earlier part.",
+        file=sys.stderr,
+    )
+    if absent := leaks.not_in_lake:
+        print(
+            f"  Not in the lake, so unchecked: {len(absent):,}, such as {absent[0]}.",
+            file=sys.stderr,
+        )
+
+
+def _blocked(blocked: "Blocked") -> None:
+    from .rows import MAX_TABLE_ROWS, print_table
+
+    print(f"Blocked {'and purged ' * blocked.is_purged}{count(blocked.n_pieces, 'piece')}.")
+    if blocked.n_copies:
+        copies = count(blocked.n_copies, "copy or excerpt", "copies or excerpts")
+        print(f"  Also blocked{', but not purged' * blocked.is_purged}: {copies}.")
+    if blocked.affected.num_rows:
+        print("These hold blocked music. Run `notelake split`, then make them again:")
+        print_table(blocked.affected.to_reader(), MAX_TABLE_ROWS)
+
+
 def _trained(trained: "Trained") -> None:
     details = trained.provenance.details
     print(
@@ -117,6 +146,8 @@ SUMMARIES = {
     "Split": _split,
     "WrittenShards": _shards,
     "list[Finding]": _findings,
+    "Leaks": _leaks,
+    "Blocked": _blocked,
     "Trained": _trained,
     "Continuation": _continuation,
 }

@@ -18,11 +18,12 @@ import pyarrow.parquet as pq
 
 from ..catalog.artifacts import register, terms_of
 from ..catalog.audits import refuse_if_blocking, run_audits
-from ..catalog.contents import BATCH_COLUMNS, batch_from
+from ..catalog.contents import batch_from
 from ..catalog.families import up_to_date
 from ..catalog.lake import Lake, open_lake
 from ..catalog.piece_ids import Places, id_bytes, places_of
 from ..catalog.queries import sql_files
+from ..catalog.schemas import BATCH_COLUMNS
 from ..catalog.splits import existing_version, latest_version
 from ..music.piece import starts_of
 from ..support import provenance as origins

@@ -61,9 +61,8 @@ def new_sidecars(snapshot: Snapshot, source: Described, run_id: str) -> pa.Table
 
 
 def new_files(snapshot: Snapshot, source: Described, reasons: Reasons, run_id: str) -> pa.Table:
-    query = (
-        f"SELECT path, sha256, revision, {', '.join(DECLARED)} FROM files WHERE corpus = $corpus"
-    )
+    columns = ", ".join(("path", "sha256", "revision", "correction", *DECLARED))
+    query = f"SELECT {columns} FROM files WHERE corpus = $corpus"
     earlier = _earlier(snapshot, "file_log", query, source)
     by_content = {(row["path"], row["sha256"]): row for row in earlier}
     stamp = {"corpus": source.corpus, "source": source.source, "run_id": run_id}
@@ -76,6 +75,8 @@ def new_files(snapshot: Snapshot, source: Described, reasons: Reasons, run_id: s
         )
         kept = {fact: before[fact] for fact in DECLARED if before[fact]} if before else {}
         row: dict[str, Any] = description.usual | kept | description.stated
+        if before and before["correction"]:  # or the mistaken table would undo it on every run
+            row |= {fact: before[fact] for fact in ("license", "rights", "correction")}
         if before and all((row.get(fact) or None) == (before[fact] or None) for fact in DECLARED):
             continue
         content_id = file.sha256 and file.sha256[:PIECE_ID_LENGTH]

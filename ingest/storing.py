@@ -6,14 +6,13 @@ from functools import partial
 
 import pyarrow as pa
 
-from ..catalog.contents import Content, rows_of, write_contents
+from ..catalog.contents import Content, rows_of
 from ..catalog.lake import DataFile, Lake, Snapshot
 from ..support.parallel import Workers
 
 # Small batches keep every core busy on a small corpus; large ones keep a large lake's files few.
 MIN_BATCH_BYTES, MAX_BATCH_BYTES = 6 << 20, 24 << 20
 BATCHES_PER_COMMIT = 32  # what a killed run can lose
-PURGED = "purged"
 
 Reasons = dict[str, str | None]  # by piece id: why the content is no piece, or None if it is one
 
@@ -28,9 +27,6 @@ def store_contents(lake: Lake, contents: Iterable[Content], workers: Workers) ->
     """Store those that the lake lacks. Gives the reasons of all that it then holds."""
     snapshot = lake.snapshot()
     reasons = _stored(snapshot, snapshot.file_names("contents"))
-    for name in snapshot.file_names("block_log"):
-        blocks = lake.read("block_log", name, ["piece_id", "is_purged"]).to_pylist()
-        reasons |= {block["piece_id"]: PURGED for block in blocks if block["is_purged"]}
     known_files, pending = set(snapshot.file_names("contents")), []
 
     def commit(snapshot: Snapshot) -> None:
@@ -46,16 +42,24 @@ def store_contents(lake: Lake, contents: Iterable[Content], workers: Workers) ->
         known_files.update(written.file.name for written in pending)
         pending.clear()
 
-    for written in workers.map(partial(_write, lake), _batches(contents, set(reasons))):
-        reasons |= written.reasons
-        pending.append(written)
-        if len(pending) == BATCHES_PER_COMMIT:
-            lake.update(commit)
-    lake.update(commit)
+    try:
+        for written in workers.map(partial(_write, lake), batches(contents, set(reasons))):
+            reasons |= written.reasons
+            pending.append(written)
+            if len(pending) == BATCHES_PER_COMMIT:
+                lake.update(commit)
+        lake.update(commit)
+    except (
+        Exception
+    ):  # such as a full disk, which files that count for nothing should not keep full
+        committed = set(lake.snapshot().file_names("contents"))
+        for name in {written.file.name for written in pending} - committed:
+            lake.store.delete(f"contents/{name}")
+        raise
     return reasons
 
 
-def _batches(contents: Iterable[Content], known: set[str]) -> Iterator[list[Content]]:
+def batches(contents: Iterable[Content], known: set[str]) -> Iterator[list[Content]]:
     batch, batch_bytes, total_bytes = [], 0, 0
     for content in contents:
         if content.piece_id not in known:
@@ -71,7 +75,7 @@ def _batches(contents: Iterable[Content], known: set[str]) -> Iterator[list[Cont
 
 def _write(lake: Lake, batch: list[Content]) -> Written:
     rows = rows_of(batch)
-    return Written(write_contents(lake, rows), _reasons(rows))
+    return Written(lake.write("contents", rows), _reasons(rows))
 
 
 def _reasons(rows: pa.Table) -> Reasons:
@@ -91,4 +95,4 @@ def _without(lake: Lake, written: Written, unwanted: Reasons) -> Written | None:
         return written
     rows = lake.read("contents", written.file.name).filter(keep)
     lake.store.delete(f"contents/{written.file.name}")
-    return Written(write_contents(lake, rows), _reasons(rows)) if rows.num_rows else None
+    return Written(lake.write("contents", rows), _reasons(rows)) if rows.num_rows else None

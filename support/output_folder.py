@@ -15,8 +15,11 @@ OURS = re.compile(
 )
 
 
-def claim(store: Store, job: dict[str, Any], overwrite: bool) -> None:
-    """`job` holds, as JSON values, every input and setting that decides the result."""
+def claim(store: Store, job: dict[str, Any], overwrite: bool | None) -> None:
+    """`job` holds, as JSON values, every input and setting that decides the result.
+
+    `overwrite` is None for a command that has no such option.
+    """
     names = [file.base_name for file in store.list()]
     if JOB_FILE in names:
         earlier = read_json(store, JOB_FILE, JOB_FORMAT, "an output of notelake")
@@ -26,12 +29,10 @@ def claim(store: Store, job: dict[str, Any], overwrite: bool) -> None:
         if not overwrite:
             raise NotelakeError(
                 f"{store.location} was made with other settings or inputs ({', '.join(differing)}). "
-                "Give another --out, or --overwrite to replace it."
+                f"Give another folder{'' if overwrite is None else ', or --overwrite to replace it'}."
             )
     elif any(not name.startswith((".", JOB_FILE)) for name in names):
-        raise NotelakeError(
-            f"{store.location} holds other files. Give --out a new or empty folder."
-        )
+        raise NotelakeError(f"{store.location} holds other files. Give a new or empty folder.")
     if overwrite:
         for name in filter(OURS.fullmatch, names):
             store.delete(name)

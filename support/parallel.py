@@ -43,13 +43,15 @@ def workers(scheduler: str | None = None) -> Iterator[Workers]:
         with ThreadPoolExecutor(N_CORES) as threads:
             yield Workers(threads, N_CORES)
         return
+    import dask.config
     from distributed import Client
 
     try:
         client = Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:
         raise NotelakeError(f"No Dask scheduler answers at {scheduler}: {error}") from error
-    with client:
+    # Tasks carry the files that they parse, on purpose: workers need not see the sources.
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
         yield Workers(client.get_executor(pure=False), max(1, sum(client.nthreads().values())))  # type: ignore[union-attr]
 
 

@@ -1,4 +1,9 @@
--- Shard sets, checkpoints and generations, with the tier that they had when they were made.
-SELECT artifact_id, kind, location, license_tier, split_name, split_version, parent_ids,
-       provenance::JSON AS provenance, recorded_at
-FROM artifact_log
+-- Shard sets, checkpoints, generations and prompts, with the tier that they had when they were made.
+-- One is no longer present once it is reported deleted, or another takes its location.
+FROM (
+    SELECT artifact_id, kind, location, license_tier, split_name, split_version, parent_ids,
+           location IS NULL OR recorded_at = max(recorded_at) OVER (PARTITION BY location) AS is_present,
+           provenance::JSON AS provenance, recorded_at
+    FROM artifact_log
+    QUALIFY row_number() OVER (PARTITION BY artifact_id, location ORDER BY recorded_at DESC) = 1
+) WHERE artifact_id IS NOT NULL

@@ -1,2 +1,2 @@
--- What was taken down: a piece, or a corpus with all that it will ever hold.
-SELECT piece_id, corpus, reason, is_purged, recorded_at FROM block_log
+-- What was taken down: a piece, or a family or a corpus with all that it will ever hold.
+SELECT piece_id, corpus, is_whole_family, reason, is_purged, recorded_at FROM block_log

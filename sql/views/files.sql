@@ -2,6 +2,10 @@
 SELECT f.* REPLACE (
     CASE WHEN f.corpus IN (SELECT corpus FROM block_log WHERE corpus IS NOT NULL)
            OR f.piece_id IN (SELECT piece_id FROM block_log WHERE piece_id IS NOT NULL)
+           OR f.piece_id IN (
+               SELECT piece_id FROM family_rows WHERE family_id IN (
+                   SELECT family_id FROM block_log JOIN family_rows USING (piece_id)
+                   WHERE is_whole_family))
          THEN 'blocked' ELSE f.license_tier END AS license_tier)
 FROM file_history f
 ANTI JOIN (SELECT corpus, path, sha256, revision FROM file_log WHERE revision > 1) later

@@ -13,6 +13,6 @@ WITH RECURSIVE ancestry(artifact_id, ancestor_id) AS (
     UNION
     SELECT artifact_id, unnest(piece_ids), 'prompt' FROM artifact_log
 )
-SELECT DISTINCT artifact_id, kind, location, piece_id, part
-FROM artifact_log JOIN ancestry USING (artifact_id) JOIN sources USING (ancestor_id)
-WHERE artifact_id = ancestor_id OR part IN ('train', 'prompt')
+SELECT DISTINCT artifact_id, kind, location, is_present, piece_id, part
+FROM artifacts JOIN ancestry USING (artifact_id) JOIN sources USING (ancestor_id)
+WHERE kind != 'prompt' AND (artifact_id = ancestor_id OR part IN ('train', 'prompt'))

@@ -8,3 +8,4 @@ SELECT piece_id, corpus, n_notes, n_pedal_events, n_tracks, seconds, license_tie
            AS is_heavily_repaired,
        lyrics, copyright, sha256
 FROM contents JOIN piece_tiers USING (piece_id)
+WHERE reason IS NULL

@@ -1,0 +1,96 @@
+"""Erasing content from every version of the lake. Hashes stay, so that it cannot come back."""
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..support.output_folder import JOB_FILE
+from ..support.progress import progress
+from ..support.store import store_at
+from .artifacts import register_deletion
+from .lake import Lake, Snapshot
+
+PURGED = "purged"
+TOMBSTONE = (
+    *("piece_id", "sha256", "parser_version", "notes_hash", "minhash"),
+    *("n_texture_shingles", "n_melody_shingles"),
+)
+
+
+def purge_contents(lake: Lake, pieces: pa.Table, corpus: str | None) -> None:
+    """Safe to run again, if it was cut short. A corpus also loses its refused files and indexes."""
+    snapshot = lake.snapshot()
+    hashes = snapshot.query(
+        "SELECT sha256 FROM file_log WHERE corpus = $corpus OR piece_id IN (FROM named) UNION "
+        "SELECT sha256 FROM sidecar_log WHERE corpus = $corpus OR piece_id IN (FROM named)",
+        named=pieces,
+        corpus=corpus,
+    )["sha256"].drop_null()
+    for table, content in (("contents", "original"), ("sidecar_log", "bytes")):
+        lake.update(lambda snapshot: _rewrite(snapshot, table, content, hashes))  # noqa: B023
+        _delete_leftovers(lake, table, hashes)
+    _delete_inner_shards(lake.snapshot(), pieces)
+
+
+def _holds(lake: Lake, table: str, name: str, hashes: pa.ChunkedArray) -> np.ndarray:
+    stored = lake.read(table, name, ["sha256"])["sha256"]
+    return pc.call_function(
+        "is_in", [stored], pc.SetLookupOptions(hashes.combine_chunks())
+    ).to_numpy()
+
+
+def _rewrite(snapshot: Snapshot, table: str, content: str, hashes: pa.ChunkedArray) -> None:
+    lake, names, written = snapshot.lake, snapshot.file_names(table), {}
+    with progress(f"Purging {table}", len(names)) as advance:
+        for name in names:
+            if (doomed := _holds(lake, table, name, hashes)).any():
+                rows = lake.read(table, name)
+                gone = rows.filter(doomed)
+                if gone[content].null_count < gone.num_rows:
+                    remains = (
+                        _tombstones(gone) if table == "contents" else gone.drop_columns(content)
+                    )
+                    rows = pa.concat_tables(
+                        [rows.filter(~doomed), remains], promote_options="default"
+                    )
+                    written[name] = lake.write(table, rows, successor_of=name)
+            advance()
+    if written:
+        snapshot.commit(table, list(written.values()), {"command": "purge"}, remove=list(written))
+
+
+def _tombstones(rows: pa.Table) -> pa.Table:
+    stones = rows.select(TOMBSTONE).append_column("reason", pa.repeat(PURGED, rows.num_rows))
+    return stones.append_column("trace", pa.repeat(b"", rows.num_rows))
+
+
+def _delete_leftovers(lake: Lake, table: str, hashes: pa.ChunkedArray) -> None:
+    """The files just replaced, and any that a killed run wrote and never committed."""
+    names = {file.base_name for file in lake.store.list(table) if file.is_file}
+    for name in names - set(lake.snapshot().file_names(table)):
+        with suppress(FileNotFoundError):
+            if not name.endswith(".parquet") or _holds(lake, table, name, hashes).any():
+                lake.store.delete(f"{table}/{name}")
+
+
+def _delete_inner_shards(snapshot: Snapshot, pieces: pa.Table) -> None:
+    """Shards in the lake's own folder go too, unless they are known not to hold these pieces."""
+    lake = snapshot.lake
+    sets = snapshot.query(
+        "SELECT location, bool_or(piece_id IN (FROM named)) AS is_affected FROM lineage "
+        "WHERE kind = 'shards' AND is_present GROUP BY location",
+        named=pieces,
+    )
+    is_affected = dict(zip(*sets.to_pydict().values(), strict=True))
+    for folder in lake.store.list("shards"):
+        location = f"{lake.store.location}/shards/{folder.base_name}"
+        if (
+            not folder.is_file
+            and store_at(location).exists(JOB_FILE)
+            and is_affected.get(location, True)
+        ):
+            lake.store.delete(f"shards/{folder.base_name}")
+            if location in is_affected:
+                register_deletion(lake, location)

@@ -1,0 +1,155 @@
+"""Commands that trace, correct, take down and export what a lake holds."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from .options import Format, LakePath, License, Rights, RowsFormat, RowsOut, SplitName
+from .summaries import count, show
+
+app = typer.Typer()
+
+PIECE_HELP = "A MIDI file, a path inside a corpus, or a piece id."
+Piece = Annotated[str, Argument(metavar="PIECE", help=PIECE_HELP)]
+OptionalPiece = Annotated[str | None, Argument(metavar="[PIECE]", help=PIECE_HELP)]
+Reason = Annotated[str, Option(metavar="TEXT", help="Why. It is kept in the lake's history.")]
+Family = Annotated[bool, Option("--family", help="The piece's whole family.")]
+Corpus = Annotated[str | None, Option(metavar="NAME", help="A whole corpus, instead of a piece.")]
+
+
+@app.command()
+def match(
+    lake: LakePath,
+    path: Annotated[str, Argument(help="A MIDI file, a folder or an archive.")],
+    format: RowsFormat = Format.table,
+    out: RowsOut = None,
+) -> None:
+    """Find the lake's copies and relatives of outside files, without ingesting them."""
+    from ..ingest.match import match
+    from .rows import write_rows
+
+    write_rows(match(lake, path).to_reader(), format, out)
+
+
+@app.command()
+def lineage(
+    lake: LakePath,
+    target: Annotated[str, Argument(help=f"Shards, a run or a generated file. Or: {PIECE_HELP}")],
+    format: RowsFormat = Format.table,
+    out: RowsOut = None,
+) -> None:
+    """List an output's source files, or all that was made from a source file."""
+    from ..catalog.lineage import lineage
+    from .rows import write_rows
+
+    write_rows(lineage(lake, target).to_reader(), format, out)
+
+
+@app.command()
+def register(
+    lake: LakePath,
+    output: Annotated[str, Argument(help="A shard folder, a run folder or a generated file.")],
+    deleted: Annotated[bool, Option("--deleted", help="Record that it has been deleted.")] = False,
+) -> None:
+    """Record in the lake something that was made away from it."""
+    from ..catalog.artifacts import register, register_deletion
+
+    if deleted:
+        register_deletion(lake, output)
+        print(f"Recorded that {output} is deleted.")
+    else:
+        made = register(lake, output)
+        print(f"Registered {output}: {made.kind} {made.artifact_id}, tier {made.license_tier}.")
+
+
+@app.command()
+def block(
+    lake: LakePath,
+    reason: Reason,
+    piece: OptionalPiece = None,
+    family: Family = False,
+    corpus: Corpus = None,
+    purge: Annotated[
+        bool, Option("--purge", help="Also erase the content from every version, for good.")
+    ] = False,
+) -> None:
+    """Take down a piece, family or corpus, and list what it touched."""
+    from ..catalog.takedown import block
+
+    show(block(lake, piece, reason, family, corpus, purge))
+
+
+@app.command()
+def unblock(
+    lake: LakePath,
+    reason: Reason,
+    piece: OptionalPiece = None,
+    family: Family = False,
+    corpus: Corpus = None,
+) -> None:
+    """Lift a block that was not purged."""
+    from ..catalog.takedown import unblock
+
+    print(f"Lifted {count(unblock(lake, piece, reason, family, corpus), 'block')}.")
+
+
+@app.command()
+def relicense(
+    lake: LakePath,
+    corpus: Annotated[str, Argument(help="The corpus's name.")],
+    reason: Reason,
+    license: License = None,
+    rights: Rights = None,
+    where: Annotated[str | None, Option(metavar="SQL", help="Only files that pass this.")] = None,
+) -> None:
+    """Correct a wrongly declared license, keeping its history."""
+    from ..catalog.corrections import relicense
+
+    print(f"Corrected {count(relicense(lake, corpus, reason, license, rights, where), 'file')}.")
+
+
+@app.command()
+def overrule(
+    lake: LakePath,
+    first: Piece,
+    second: Piece,
+    related: Annotated[bool, Option("--related/--unrelated", help="What the two really are.")],
+    reason: Reason,
+) -> None:
+    """Put two pieces in one family, or keep them apart."""
+    from ..catalog.corrections import overrule
+
+    overrule(lake, first, second, related, reason)
+    print("Recorded, and the families are regrouped. Run `notelake split` to update a split.")
+
+
+@app.command()
+def export(
+    lake: LakePath,
+    out: Annotated[str, Option(metavar="PATH", help="A file for a table, otherwise a folder.")],
+    format: Annotated[
+        str,
+        Option(
+            metavar="csv|parquet|card|midi",
+            help="A table; a data card with Croissant metadata; or that and the original files.",
+        ),
+    ] = "csv",
+    split: SplitName = "main",
+) -> None:
+    """Export a split for other tools."""
+    from ..catalog.export import export
+
+    print(f"Exported {count(export(lake, out, format, split), 'piece')} to {out}.")
+
+
+@app.command()
+def report(
+    lake: LakePath,
+    out: Annotated[str, Option(metavar="PAGE.html", help="The page to write.")] = "report.html",
+) -> None:
+    """Write one self-contained page about the lake."""
+    from ..catalog.report import report
+
+    report(lake, out)
+    print(f"Wrote {out}.")

@@ -1,0 +1,91 @@
+"""Checking outside files against the lake, without ingesting them."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ..catalog.contents import rows_of, words_from
+from ..catalog.lake import Lake, open_lake
+from ..catalog.library import SKETCH_COLUMNS, Library, load_library
+from ..catalog.links import KINDS, SAME_NOTES, Links, certain, merged
+from ..catalog.piece_ids import id_texts
+from ..catalog.queries import sql_files
+from ..catalog.search import find_links
+from ..support.errors import NotelakeError
+from ..support.parallel import Workers, workers
+from ..support.progress import progress
+from .listing import Listing
+from .scan import Scan, scan
+from .sources import members
+from .storing import batches
+
+MOST_MATCHES = 16
+
+
+def match(lake: Lake | str | Path, source: str | Path) -> pa.Table:
+    """For each MIDI file of the source, the lake's nearest pieces, or one row without a match."""
+    snapshot, path, found = open_lake(lake).snapshot(), Path(source).expanduser(), Scan(Listing(""))
+    with workers() as pool, ExitStack() as keep_open, progress("Reading files") as advance:
+        contents = scan(members(path, snapshot.lake.store.location, keep_open), found)
+        prints = []
+        for rows in pool.map(rows_of, batches(contents, set())):
+            prints.append(rows.select(["sha256", "reason", "trace", *SKETCH_COLUMNS]))
+            advance(rows.num_rows)
+    if not prints:
+        raise NotelakeError(f"{source} holds no MIDI files that can be read.")
+
+    read = pa.concat_tables(prints)
+    library = load_library(snapshot, n_spare_rows=read.num_rows)
+    n_inside = len(library.piece_ids) - read.num_rows
+    with workers() as pool, library.spill:
+        links = _links(library, prints, n_inside, pool)
+    is_outside = links.a >= n_inside
+    pairs = {
+        "sha256": read["sha256"].take(np.maximum(links.a, links.b) - n_inside),
+        "piece_id": id_texts(library.piece_ids[np.minimum(links.a, links.b)]),
+        "kind": pa.array(KINDS).take(links.kind),
+        "closeness": links.kind,
+        "score": links.score,
+        "is_smaller": is_outside,
+    }
+    seen = {
+        name: pa.array([getattr(f, name) for f in found.files], pa.string())
+        for name in ("path", "sha256", "reason")
+    }
+    return snapshot.query(
+        sql_files("queries")["matches"],
+        outside_files=pa.table(seen),
+        outside_contents=read.select(["sha256", "reason"]),
+        pairs=pa.table(pairs),
+    )
+
+
+def _links(library: Library, prints: list[pa.Table], n_inside: int, pool: Workers) -> Links:
+    n, first = len(library.piece_ids), n_inside
+    for rows in prints:
+        mine = np.arange(first, first + rows.num_rows)
+        library.set_sketches(mine, rows, slice(None))
+        library.set_traces(mine, *words_from(rows["trace"]))
+        first += rows.num_rows
+
+    # Pieces too short for shingles can still have the same notes.
+    outside, order = (
+        np.arange(n_inside, n),
+        np.argsort(library.notes_hash[:n_inside], kind="stable"),
+    )
+    hashes = library.notes_hash[order]
+    low, high = (
+        np.searchsorted(hashes, library.notes_hash[outside], side) for side in ("left", "right")
+    )
+    equal = [
+        (row, other)
+        for row, a, b in zip(outside, low, high, strict=True)
+        for other in order[a:b][:MOST_MATCHES]
+    ]
+    identical = certain(*np.array(equal, np.int64).reshape(-1, 2).T, SAME_NOTES)  # type: ignore[call-arg]
+    groups = np.minimum(
+        np.arange(n), n_inside
+    )  # one for all outside files, so they skip each other
+    return merged(identical, find_links(library, outside, groups, identical, pool, (MOST_MATCHES,)))
