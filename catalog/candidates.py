@@ -3,6 +3,8 @@
 Relatives may share a twentieth of their shingles, far too few for banded LSH. So each position of
 the sketch is a band of its own, and a pair must meet in two. A bucket's size tells how common its
 shingle is, which lets stock figures count for little. Work per piece is bounded.
+
+A long piece has a sketch for each section, and here each counts as a piece.
 """
 
 from typing import Any, NamedTuple
@@ -13,8 +15,8 @@ from ..support.jit import Int, inlined, kernel
 from ..support.parallel import in_threads
 from .fingerprint import EMPTY, N_VIEWS, PERMUTATIONS, SKETCH_SIZE
 
-MAX_PIECES = 1 << 24
-ROW_MASK = MAX_PIECES - 1
+MAX_ROWS = 1 << 24
+ROW_MASK = MAX_ROWS - 1
 BUCKET_START, SAME_NEXT_VALUE = 1 << 24, 1 << 25  # flags on a member, beside its row
 COLUMNS_PER_PASS = 16  # one cache line of each sketch
 NEIGHBOURS = 12  # visited on each side within a bucket

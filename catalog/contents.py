@@ -23,7 +23,8 @@ from ..music.piece import (
     columns,
     starts_of,
 )
-from .fingerprint import SKETCH_SIZE, fingerprint
+from ..support.jit import interpreted
+from .fingerprint import SKETCH_SIZE, fingerprint, n_sections_of
 from .piece_ids import PIECE_ID_LENGTH
 from .schemas import SCHEMAS, list_columns
 
@@ -51,6 +52,7 @@ def rows_of(contents: Sequence[Content]) -> pa.Table:
     reading = read_many(originals)
     batch, words = reading.batch, reading.words
     prints = fingerprint(batch)
+    n_sections = interpreted(n_sections_of)(prints.n_shingles[:, 0])
     is_other = (batch.tracks.program > LAST_PIANO_PROGRAM) | (batch.tracks.channel == DRUM_CHANNEL)
     row = {
         "piece_id": [content.piece_id for content in contents],
@@ -71,6 +73,9 @@ def rows_of(contents: Sequence[Content]) -> pa.Table:
         "n_texture_shingles": prints.n_shingles[:, 0],
         "n_melody_shingles": prints.n_shingles[:, 1],
         "minhash": _binary(prints.sketches, np.arange(len(contents) + 1) * SKETCH_SIZE),
+        "section_minhash": _binary(
+            prints.sections, starts_of(n_sections * (n_sections > 1)) * SKETCH_SIZE
+        ),
         "trace": _binary(prints.traces, prints.trace_starts),
         "original": originals,
     }

@@ -21,6 +21,9 @@ MIN_MELODY_PITCH_CLASSES = 4  # fewer is a trill or a broken chord, which anythi
 PERMUTATIONS = 128
 SKETCH_SIZE = N_VIEWS * PERMUTATIONS
 EMPTY = 0xFFFFFFFF
+# One sketch of an hour-long recital would hardly sample any one work in it. So a long piece is
+# also sketched in sections of at most this many texture shingles.
+SECTION_SHINGLES = 2500
 
 # An entry of a trace: milliseconds (wrapping) << 15 | starts a line << 14 | velocity << 7 | pitch.
 LINE_START, TIME_SHIFT, TIME_MASK = 1 << 14, 15, (1 << 17) - 1
@@ -37,6 +40,7 @@ class Fingerprints(NamedTuple):
     traces: np.ndarray
     trace_starts: np.ndarray
     sketches: np.ndarray  # [piece, SKETCH_SIZE]: the texture's MinHash, then the melodies'
+    sections: np.ndarray  # [section, SKETCH_SIZE], of the pieces that have several
     n_shingles: np.ndarray  # [piece, view], distinct
     notes_hash: np.ndarray  # equal for the same onsets and pitches, in any key or track order
 
@@ -47,11 +51,18 @@ def fingerprint(batch: Batch) -> Fingerprints:
         np.empty(2 * len(batch.notes.pitch), np.uint32),
         np.zeros(n + 1, np.int64),
         np.full((n, SKETCH_SIZE), EMPTY, np.uint32),
+        np.empty((2 * len(batch.notes.pitch) // SECTION_SHINGLES, SKETCH_SIZE), np.uint32),
         np.zeros((n, N_VIEWS), np.int32),
         np.zeros(n, np.int64),
     )
-    _fingerprint(batch, prints, _MULTIPLIERS, _ADDENDS)
-    return prints._replace(traces=prints.traces[: prints.trace_starts[-1]])
+    n_sections = _fingerprint(batch, prints, _MULTIPLIERS, _ADDENDS)
+    traces, sections = prints.traces[: prints.trace_starts[-1]], prints.sections[:n_sections]
+    return prints._replace(traces=traces, sections=sections)
+
+
+@inlined
+def n_sections_of(n_texture_shingles: Int) -> Int:
+    return (n_texture_shingles - 1) // SECTION_SHINGLES + 1 + (n_texture_shingles == 0)
 
 
 @inlined
@@ -204,7 +215,9 @@ def _hash_notes(batch: Batch, piece: int) -> Int:
 @kernel
 def _fingerprint(
     batch: Batch, out: Fingerprints, multipliers: np.ndarray, addends: np.ndarray
-) -> None:
+) -> int:
+    """Gives the number of sections."""
+    first_section = 0
     for piece in range(len(batch.note_starts) - 1):
         room = out.traces[out.trace_starts[piece] :]
         n = _trace_texture(batch, piece, room)
@@ -216,5 +229,16 @@ def _fingerprint(
         for view in range(N_VIEWS):
             mine = hashes[:n_texture] if view == TEXTURE else hashes[n_texture:n_all]
             n_distinct = out.n_shingles[piece, view] = _keep_distinct(mine)
-            sketch = out.sketches[piece, view * PERMUTATIONS :]
-            _minhash(mine[:n_distinct], multipliers, addends, sketch)
+            n_sections = n_sections_of(out.n_shingles[piece, TEXTURE])
+            whole = out.sketches[piece, view * PERMUTATIONS :]
+            for i in range(n_sections):
+                part = mine[n_distinct * i // n_sections : n_distinct * (i + 1) // n_sections]
+                sketch = whole
+                if n_sections > 1:
+                    sketch = out.sections[first_section + i, view * PERMUTATIONS :]
+                _minhash(part, multipliers, addends, sketch)
+                for k in range(PERMUTATIONS):
+                    whole[k] = min(whole[k], sketch[k])
+        n_sections = n_sections_of(out.n_shingles[piece, TEXTURE])
+        first_section += n_sections if n_sections > 1 else 0
+    return first_section

@@ -1,6 +1,7 @@
 """The fingerprints of a lake's pieces, ready to be searched."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import IO
@@ -10,38 +11,48 @@ import pyarrow as pa
 
 from ..music.piece import starts_of
 from ..support.errors import NotelakeError
-from ..support.jit import kernel
+from ..support.jit import interpreted, kernel
 from ..support.parallel import Workers, in_threads
-from .candidates import MAX_PIECES
+from .candidates import MAX_ROWS
 from .contents import words_from
-from .fingerprint import N_VIEWS, SKETCH_SIZE
+from .fingerprint import N_VIEWS, SKETCH_SIZE, TEXTURE, n_sections_of
 from .lake import Lake, Snapshot
 from .piece_ids import ID_DTYPE, Places, id_bytes, places_of
 
-SKETCH_COLUMNS = ["minhash", "n_texture_shingles", "n_melody_shingles", "notes_hash"]
+COUNT_COLUMNS = ["n_texture_shingles", "n_melody_shingles", "notes_hash"]
+SKETCH_COLUMNS = ["minhash", "section_minhash"]
 
 
 @dataclass
 class Library:
-    """Rows follow `piece_ids`. Traces are too many to hold, so those in use wait in a local file."""
+    """Rows are the lake's pieces in order of id, whatever the order of ingest, then any outsiders.
+
+    Traces are too many to hold, so those in use wait in a local file.
+    """
 
     lake: Lake
     piece_ids: np.ndarray
     places: Places
-    sketches: np.ndarray
     n_shingles: np.ndarray
     notes_hash: np.ndarray
+    section_starts: np.ndarray
+    sketches: np.ndarray  # one for each section of each row
     trace_at: np.ndarray  # [row, (start, length)] in `spill`; the start is -1 until it is fetched
     spill: IO[bytes] = field(default_factory=tempfile.TemporaryFile)
 
-    def set_sketches(self, rows: np.ndarray, stored: pa.Table, which: np.ndarray | slice) -> None:
-        sketches = words_from(stored["minhash"])[0].reshape(-1, SKETCH_SIZE)
-        self.sketches[rows], self.notes_hash[rows] = (
-            sketches[which],
-            stored["notes_hash"].to_numpy()[which],
-        )
-        for view in range(N_VIEWS):
-            self.n_shingles[rows, view] = stored[SKETCH_COLUMNS[1 + view]].to_numpy()[which]
+    def __len__(self) -> int:
+        return len(self.notes_hash)
+
+    def sections(self, row: int) -> np.ndarray:
+        return self.sketches[self.section_starts[row] : self.section_starts[row + 1]]
+
+    def set_sketches(self, rows: np.ndarray, stored: pa.Table, which: np.ndarray) -> None:
+        wholes = words_from(stored["minhash"])[0].reshape(-1, SKETCH_SIZE)
+        self.sketches[self.section_starts[rows]] = wholes[which]
+        words, starts = words_from(stored["section_minhash"])
+        is_long = np.diff(starts)[which] > 0
+        for row, theirs in zip(rows[is_long], which[is_long], strict=True):
+            self.sections(row).flat = words[starts[theirs] : starts[theirs + 1]]
 
     def set_traces(self, rows: np.ndarray, traces: np.ndarray, starts: np.ndarray) -> None:
         self.trace_at[rows] = np.column_stack(
@@ -51,7 +62,7 @@ class Library:
         self.spill.flush()
 
     def fetch_traces(self, rows: np.ndarray, workers: Workers) -> None:
-        wanted = np.zeros(len(self.piece_ids), bool)
+        wanted = np.zeros(len(self), bool)
         wanted[rows] = True
         tasks = self.places.by_file(np.flatnonzero(wanted & (self.trace_at[:, 0] < 0)))
         read = workers.map(partial(_read_traces, self.lake), (task[:2] for task in tasks))
@@ -68,30 +79,44 @@ class Library:
         return _gather(spilled, *self.trace_at[rows].T)
 
 
-def load_library(snapshot: Snapshot, n_spare_rows: int = 0) -> Library:
-    """Pieces in order of id, so that results do not depend on the order of ingest."""
+def load_library(snapshot: Snapshot, outsiders: Sequence[pa.Table] = ()) -> Library:
+    """`outsiders` are rows like those of `contents`."""
     lake, seen = snapshot.lake, [np.empty(0, ID_DTYPE)]
     for name in snapshot.file_names("file_log"):
         seen.append(id_bytes(lake.read("file_log", name, ["piece_id"])["piece_id"].drop_null()))
     piece_ids, places = places_of(snapshot, np.unique(np.concatenate(seen)))
-    n = len(piece_ids) + n_spare_rows
-    if n > MAX_PIECES:
-        raise NotelakeError(f"The lake has {n:,} pieces, and the limit is {MAX_PIECES:,}.")
+    inside, outside, n = places.by_file(np.arange(len(piece_ids))), [], len(piece_ids)
+    for rows in outsiders:
+        outside.append((rows, np.arange(len(rows)), n + np.arange(len(rows))))
+        n += len(rows)
+
+    def table(source: str | pa.Table, columns: list[str]) -> pa.Table:
+        return lake.read("contents", source, columns) if isinstance(source, str) else source
+
+    def load_sketches(task: tuple[str | pa.Table, np.ndarray, np.ndarray]) -> None:
+        source, theirs, ours = task
+        library.set_sketches(ours, table(source, SKETCH_COLUMNS), theirs)
+
+    counts = np.empty((n, len(COUNT_COLUMNS)), np.int64)
+    for source, theirs, ours in inside + outside:
+        stored = table(source, COUNT_COLUMNS)
+        counts[ours] = np.column_stack([stored[name].to_numpy() for name in COUNT_COLUMNS])[theirs]
+    section_starts = starts_of(interpreted(n_sections_of)(counts[:, TEXTURE]))
+    if section_starts[-1] > MAX_ROWS:
+        raise NotelakeError(f"The lake is over the limit of {MAX_ROWS:,} sections of pieces.")
     library = Library(
         lake,
-        np.append(piece_ids, np.zeros(n_spare_rows, piece_ids.dtype)),
+        piece_ids,
         places,
-        np.empty((n, SKETCH_SIZE), np.uint32),
-        np.empty((n, N_VIEWS), np.int32),
-        np.empty(n, np.int64),
+        counts[:, :N_VIEWS].astype(np.int32),
+        counts[:, N_VIEWS],
+        section_starts,
+        np.empty((section_starts[-1], SKETCH_SIZE), np.uint32),
         np.full((n, 2), -1, np.int64),
     )
-
-    def load(task: tuple[str, np.ndarray, np.ndarray]) -> None:
-        name, theirs, ours = task
-        library.set_sketches(ours, lake.read("contents", name, SKETCH_COLUMNS), theirs)
-
-    in_threads(load, places.by_file(np.arange(len(piece_ids))))
+    in_threads(load_sketches, inside + outside)
+    for rows, _, ours in outside:
+        library.set_traces(ours, *words_from(rows["trace"]))
     return library
 
 

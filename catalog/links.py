@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..support.jit import interpreted
 from .candidates import PADDING_SHINGLES, Candidates, is_beyond_stock
 from .compare import Overlaps
 from .fingerprint import MELODY, TEXTURE
@@ -48,7 +49,7 @@ def judge(pairs: Candidates, overlaps: Overlaps, n_shingles: np.ndarray) -> Link
     smaller, larger = np.maximum(1, np.minimum(n_a, n_b)), np.maximum(1, np.maximum(n_a, n_b))
     shared, copied = overlaps.shared, overlaps.copied
     similarity = shared / np.sqrt((n_a + PADDING_SHINGLES) * (n_b + PADDING_SHINGLES))
-    trust = np.where(is_beyond_stock.py_func(shared, similarity), 1, pairs.rarity)  # type: ignore[attr-defined]
+    trust = np.where(interpreted(is_beyond_stock)(shared, similarity), 1, pairs.rarity)
     weights = trust.copy()
     weights[:, MELODY] *= 1 + RHYTHM_BONUS * overlaps.in_rhythm / np.maximum(1, shared[:, MELODY])
     score = np.minimum(1, (similarity * weights).sum(1))

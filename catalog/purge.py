@@ -14,7 +14,7 @@ from .lake import Lake, Snapshot
 
 PURGED = "purged"
 TOMBSTONE = (
-    *("piece_id", "sha256", "parser_version", "notes_hash", "minhash"),
+    *("piece_id", "sha256", "parser_version", "notes_hash", "minhash", "section_minhash"),
     *("n_texture_shingles", "n_melody_shingles"),
 )
 

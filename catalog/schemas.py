@@ -51,7 +51,7 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "notes_hash": LONG,
         "n_texture_shingles": INT,
         "n_melody_shingles": INT,
-        **dict.fromkeys(("minhash", "trace", "original"), pa.binary()),
+        **dict.fromkeys(("minhash", "section_minhash", "trace", "original"), pa.binary()),
     },
     # A file gets a further revision whenever what is declared about it changes.
     "file_log": {

@@ -29,7 +29,7 @@ def sharing(rows: np.ndarray, keys: np.ndarray, kind: int) -> Links:
 
 
 def same_notes(library: Library) -> Links:
-    return sharing(np.arange(len(library.notes_hash)), library.notes_hash, SAME_NOTES)
+    return sharing(np.arange(len(library)), library.notes_hash, SAME_NOTES)
 
 
 def find_links(
@@ -41,18 +41,22 @@ def find_links(
     rounds: tuple[int, ...] = PARTNERS_BY_ROUND,
 ) -> Links:
     """Links, besides the `known` ones, from the `queries` to rows outside their own `groups`."""
-    n = len(library.piece_ids)
+    n = len(library)
     found = only(known, np.zeros(len(known.a), bool))
     if len(queries) == 0:
         return found
+    n_sections = np.diff(library.section_starts)
+    owners = np.repeat(np.arange(n), n_sections)
+    sizes = (library.n_shingles // n_sections[:, None])[owners]
+    queries = np.flatnonzero(np.isin(owners, queries))
     asked, tried = np.arange(len(queries)), np.zeros(0, np.int64)
     with progress("Finding relatives") as advance:
         index = build_index(library.sketches, queries)
         for most in rounds:
             pairs, asked = propose(
-                library.sketches, library.n_shingles, index, queries, asked, groups, most
+                library.sketches, sizes, index, queries, asked, groups[owners], most
             )
-            pairs, tried = _untried(pairs, tried, n)
+            pairs, tried = _untried(pairs._replace(a=owners[pairs.a], b=owners[pairs.b]), tried, n)
             if len(pairs.a) == 0:
                 break
             library.fetch_traces(np.append(pairs.a, pairs.b), workers)
@@ -72,7 +76,12 @@ def _estimate_purged(library: Library, pairs: Candidates, overlaps: Overlaps) ->
     lengths = library.trace_at[:, 1]
     which = np.flatnonzero((lengths[pairs.a] == 0) | (lengths[pairs.b] == 0))
     a, b = pairs.a[which], pairs.b[which]
-    agree = library.sketches[a] == library.sketches[b]
+    agree = np.array(
+        [
+            library.sections(x).min(0) == library.sections(y).min(0)
+            for x, y in zip(a, b, strict=True)
+        ]
+    )
     jaccard = agree.reshape(len(which), N_VIEWS, PERMUTATIONS).mean(axis=2)
     n_a, n_b = library.n_shingles[a], library.n_shingles[b]
     shared = np.minimum((n_a + n_b) * jaccard / (1 + jaccard), np.minimum(n_a, n_b))

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ..catalog.contents import rows_of, words_from
+from ..catalog.contents import rows_of
 from ..catalog.lake import Lake, open_lake
-from ..catalog.library import SKETCH_COLUMNS, Library, load_library
+from ..catalog.library import COUNT_COLUMNS, SKETCH_COLUMNS, Library, load_library
 from ..catalog.links import KINDS, SAME_NOTES, Links, certain, merged
 from ..catalog.piece_ids import id_texts
 from ..catalog.queries import sql_files
@@ -31,16 +31,18 @@ def match(lake: Lake | str | Path, source: str | Path) -> pa.Table:
         contents = scan(members(path, snapshot.lake.store.location, keep_open), found)
         prints = []
         for rows in pool.map(rows_of, batches(contents, set())):
-            prints.append(rows.select(["sha256", "reason", "trace", *SKETCH_COLUMNS]))
+            prints.append(
+                rows.select(["sha256", "reason", "trace", *COUNT_COLUMNS, *SKETCH_COLUMNS])
+            )
             advance(rows.num_rows)
     if not prints:
         raise NotelakeError(f"{source} holds no MIDI files that can be read.")
 
     read = pa.concat_tables(prints)
-    library = load_library(snapshot, n_spare_rows=read.num_rows)
-    n_inside = len(library.piece_ids) - read.num_rows
+    library = load_library(snapshot, prints)
+    n_inside = len(library.piece_ids)
     with workers() as pool, library.spill:
-        links = _links(library, prints, n_inside, pool)
+        links = _links(library, pool)
     is_outside = links.a >= n_inside
     pairs = {
         "sha256": read["sha256"].take(np.maximum(links.a, links.b) - n_inside),
@@ -62,14 +64,8 @@ def match(lake: Lake | str | Path, source: str | Path) -> pa.Table:
     )
 
 
-def _links(library: Library, prints: list[pa.Table], n_inside: int, pool: Workers) -> Links:
-    n, first = len(library.piece_ids), n_inside
-    for rows in prints:
-        mine = np.arange(first, first + rows.num_rows)
-        library.set_sketches(mine, rows, slice(None))
-        library.set_traces(mine, *words_from(rows["trace"]))
-        first += rows.num_rows
-
+def _links(library: Library, pool: Workers) -> Links:
+    n, n_inside = len(library), len(library.piece_ids)
     # Pieces too short for shingles can still have the same notes.
     outside, order = (
         np.arange(n_inside, n),

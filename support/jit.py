@@ -17,3 +17,8 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A small part of a kernel. Inlining spares the reference counting of its array arguments."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def interpreted(function: Function) -> Function:
+    """A compiled function as plain Python, to apply its formula to whole arrays."""
+    return cast(Any, function).py_func

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...music import piece as midi
 from ...music.piece import DRUM_CHANNEL, MIN_NOTE_US, Batch, Notes, Pedals, Piece, batch_of, columns
-from ...support.jit import inlined, kernel
+from ...support.jit import inlined, interpreted, kernel
 from .contract import LEVEL_VALUES, N_KEYS, N_LEVELS, N_PEDALS, TICK_US
 
 ONSET, RELEASED, KEY, VELOCITY = range(4)
@@ -48,7 +48,7 @@ def piece_of(performance: Performance) -> Piece:
 
 def tick_at(seconds: float) -> int:
     """As a cut, this tick and all later ones are unseen, so nothing at or after `seconds` shows."""
-    return _tick.py_func(round(seconds * midi.US_PER_S))  # type: ignore[attr-defined]
+    return interpreted(_tick)(round(seconds * midi.US_PER_S))
 
 
 @inlined
