@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 from notelake.catalog.lake import open_lake
+from notelake.support.store import store_at
 
 
 def rows(lake, query):
@@ -28,3 +29,21 @@ def notelake(*arguments, status=0, **options):
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr and "Warning" not in done.stderr, done.stderr
     return done.stdout + done.stderr
+
+
+def everything(lake, shards):
+    """All that must be equal between two builds from the same sources."""
+    views = ("pieces", "notes", "family_rows", "links", "repairs")
+    queries = [f"FROM {view}" for view in views] + [
+        "SELECT * EXCLUDE (source, run_id, recorded_at) FROM files",
+        "SELECT * EXCLUDE recorded_at FROM split_history",
+        "SELECT artifact_id FROM artifacts",
+        "SELECT sha256 FROM contents",
+    ]
+    store = store_at(shards)
+    names = sorted(
+        file.base_name for file in store.list() if not file.base_name.startswith("provenance")
+    )
+    return [rows(lake, f"{query} ORDER BY ALL") for query in queries], {
+        name: store.read(name) for name in names
+    }

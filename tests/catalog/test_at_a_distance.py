@@ -1,0 +1,92 @@
+"""The same build on a Dask cluster, and in S3. Both servers are started here, on loopback."""
+
+import os
+import signal
+import threading
+
+import boto3
+import pytest
+from distributed import Client, LocalCluster
+from lakes import everything, notelake, one
+from moto.server import ThreadedMotoServer
+
+from notelake.features.build import build
+from notelake.ingest import storing
+
+
+@pytest.fixture
+def sources(example_build):
+    return sorted(example_build.glob("synthetic_*"))
+
+
+@pytest.fixture
+def expected(example_build, sources, tmp_path):
+    build(tmp_path / "local", *sources, out=tmp_path / "local shards")
+    return everything(tmp_path / "local", tmp_path / "local shards")
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    settings = {
+        "ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
+        **dict.fromkeys(("ACCESS_KEY_ID", "SECRET_ACCESS_KEY"), "testing"),
+        **dict.fromkeys(("REGION", "DEFAULT_REGION"), "us-east-1"),
+        **dict.fromkeys(("ALLOW_HTTP", "EC2_METADATA_DISABLED"), "true"),
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    boto3.client("s3").create_bucket(Bucket="music")
+    yield "s3://music"
+    server.stop()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_result(
+    sources, expected, lake, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(storing, "MIN_BATCH_BYTES", 9000)
+    with (
+        LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
+        pids, killed = client.run(os.getpid), []
+
+        def kill_a_busy_worker():
+            while not killed:
+                for worker in (
+                    worker for worker, tasks in client.processing().items() if tasks and not killed
+                ):
+                    os.kill(pids[worker], signal.SIGKILL)
+                    killed.append(worker)
+
+        threading.Thread(target=kill_a_busy_worker, daemon=True).start()
+        build(lake, *sources, out=tmp_path / "shards", scheduler=cluster.scheduler_address)
+        assert killed
+        ran = {prefix.removesuffix("_file") for prefix in cluster.scheduler.task_prefixes}
+    assert ran >= {"_write", "_read_traces", "_compare", "_encode", "_merge"}
+    assert everything(lake, tmp_path / "shards") == expected
+
+
+def test_a_lake_and_shards_in_s3(s3, sources, expected, tmp_path):
+    lake, shards = f"{s3}/my lake", f"{s3}/shards"
+    notelake("build", lake, *sources, "--out", shards)
+    assert everything(lake, shards) == expected
+    notelake(
+        "train",
+        shards,
+        "--model",
+        "cadence-tiny",
+        "--steps",
+        1,
+        "--context",
+        64,
+        "--out",
+        tmp_path / "run",
+    )
+    assert str(tmp_path / "run") in notelake(
+        "block", lake, "--corpus", "synthetic_tunes", "--reason", "x", "--purge"
+    )
+    assert one(lake, "SELECT count(*) FROM pieces") == 3
