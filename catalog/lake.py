@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -108,7 +109,7 @@ class Lake:
 
     def table_uri(self, table: str) -> str:
         location = f"{self.store.location}/{table}"
-        return Path(location).as_uri() if self.store.is_local else location
+        return Path(location).as_uri() if self.store.is_local else quote(location, "/:")
 
 
 @dataclass(frozen=True)

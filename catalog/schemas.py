@@ -37,6 +37,7 @@ def _texts(*names: str) -> dict[str, pa.DataType]:
     return dict.fromkeys(names, TEXT)
 
 
+# In the order of their commits: a table comes after those that it makes visible.
 _COLUMNS: dict[str, dict[str, pa.DataType]] = {
     # One row per distinct run of bytes, refused ones too: a later parser may read them.
     "contents": {
@@ -53,6 +54,12 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "n_melody_shingles": INT,
         **dict.fromkeys(("minhash", "section_minhash", "trace", "original"), pa.binary()),
     },
+    "sidecar_log": {
+        **_texts("corpus", "path", "role", "piece_id", "sha256", "run_id"),
+        "bytes": pa.binary(),
+        "size_bytes": LONG,
+        "recorded_at": TIME,
+    },
     # A file gets a further revision whenever what is declared about it changes.
     "file_log": {
         **_texts("corpus", "path", "sha256", "piece_id", "reason", *DECLARED),
@@ -60,12 +67,6 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "size_bytes": LONG,
         "parser_version": INT,
         "revision": INT,
-        "recorded_at": TIME,
-    },
-    "sidecar_log": {
-        **_texts("corpus", "path", "role", "piece_id", "sha256", "run_id"),
-        "bytes": pa.binary(),
-        "size_bytes": LONG,
         "recorded_at": TIME,
     },
     "link_rows": {

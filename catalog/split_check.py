@@ -39,21 +39,21 @@ def check_split(lake: Lake | str | Path, listing: str | Path) -> Leaks:
     """`listing` is a table with paths and parts, JSON with a list per part, or a folder of lists."""
     entries = list(dict.fromkeys(_entries(Path(listing))))
     snapshot = up_to_date(open_lake(lake))
-    files = snapshot.query("SELECT corpus || '/' || path, sha256, piece_id FROM files ORDER BY ALL")
+    files = snapshot.query("SELECT corpus || '/' || path, path, sha256, piece_id FROM files")
     pieces: dict[str, set[str]] = defaultdict(set)
-    for name, sha256, piece_id in zip(*files.to_pydict().values(), strict=True):
-        for key in filter(None, (name, sha256, piece_id)):
+    for *names, piece_id in zip(*files.to_pydict().values(), strict=True):
+        for key in filter(None, (*names, piece_id)):
             pieces[key] |= {piece_id} - {None}
-    finder, listed, absent = PathFinder(files[0].to_pylist()), [], []
+    finder, listed, absent = PathFinder(files[0].to_pylist() + files[1].to_pylist()), [], []
     for typed, part in entries:
         # A file at hand is known by its bytes, whatever it has been renamed to.
         key = (
             hashlib.sha256(Path(typed).read_bytes()).hexdigest() if os.path.isfile(typed) else typed
         )
         names = [key] if key in pieces else finder.find(typed)
-        if len(names) > 1 and len({piece for name in names for piece in pieces[name]}) > 1:
+        if len({piece for name in names for piece in pieces[name]}) > 1:
             raise NotelakeError(
-                f"{listing}: {typed} could be {names[0]} or {names[1]}. Give its whole path."
+                f"{listing}: {typed} could be several files. Give it as CORPUS/PATH."
             )
         absent += [typed] * (not names)
         listed += [

@@ -14,7 +14,7 @@ from ..training.run import train
 from .rows import print_table
 from .summaries import show
 
-TRAINING_STEPS, TRAINING_MINUTES = 500, 0.75  # whichever ends first
+TRAINING_STEPS, TRAINING_MINUTES = 300, 0.5  # whichever ends first
 PLANTED = """
     SELECT planted.path AS planted, arg_max(kind, (kind != 'relative', score)) AS found_as,
            arg_max(other.path, (kind != 'relative', score)) AS of

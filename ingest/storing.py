@@ -27,12 +27,12 @@ def store_contents(lake: Lake, contents: Iterable[Content], workers: Workers) ->
     """Store those that the lake lacks. Gives the reasons of all that it then holds."""
     snapshot = lake.snapshot()
     reasons = _stored(snapshot, snapshot.file_names("contents"))
-    known_files, pending = set(snapshot.file_names("contents")), []
+    known_files, pending, theirs = set(snapshot.file_names("contents")), [], {}
 
     def commit(snapshot: Snapshot) -> None:
         """Another ingest may have stored some of the same contents in the meantime."""
         new_files = set(snapshot.file_names("contents")) - known_files
-        theirs = _stored(snapshot, new_files)
+        theirs.update(_stored(snapshot, new_files))
         pending[:] = [kept for written in pending if (kept := _without(lake, written, theirs))]
         known_files.update(new_files)
         if pending:

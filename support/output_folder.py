@@ -8,6 +8,7 @@ from .provenance import read_json, write_json
 from .store import Store
 
 JOB_FILE, JOB_FORMAT = "job.json", 1
+UNFINISHED = re.compile(r".*\.[0-9a-f]{32}\.partial")  # as a kill leaves it
 # What overwriting removes. Files that the user added stay.
 OURS = re.compile(
     r"(train|validation|test)-\d+\.tar|index\.parquet|(manifest|provenance)\.json"
@@ -24,16 +25,14 @@ def claim(store: Store, job: dict[str, Any], overwrite: bool | None) -> None:
     if JOB_FILE in names:
         earlier = read_json(store, JOB_FILE, JOB_FORMAT, "an output of notelake")
         differing = [key for key in job | earlier if job.get(key) != earlier.get(key)]
-        if not differing and not overwrite:
-            return
-        if not overwrite:
+        if differing and not overwrite:
             raise NotelakeError(
                 f"{store.location} was made with other settings or inputs ({', '.join(differing)}). "
                 f"Give another folder{'' if overwrite is None else ', or --overwrite to replace it'}."
             )
     elif any(not name.startswith((".", JOB_FILE)) for name in names):
         raise NotelakeError(f"{store.location} holds other files. Give a new or empty folder.")
-    if overwrite:
-        for name in filter(OURS.fullmatch, names):
+    for name in names:
+        if UNFINISHED.fullmatch(name) or (overwrite and OURS.fullmatch(name)):
             store.delete(name)
     write_json(store, JOB_FILE, JOB_FORMAT, job)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import pyarrow as pa
 from pyarrow import fs
@@ -87,7 +88,7 @@ def store_at(location: str | Path) -> Store:
             raise NotelakeError(f"{location} is a file, where a folder is needed.")
         return Store(str(path), fs.LocalFileSystem(), path.as_posix())
     try:
-        filesystem, root = fs.FileSystem.from_uri(str(location))
+        filesystem, root = fs.FileSystem.from_uri(quote(str(location), "/:"))
     except pa.ArrowException as error:
         raise NotelakeError(f"{location} cannot be opened: {error}") from error
     return Store(str(location).rstrip("/"), filesystem, root.rstrip("/"))

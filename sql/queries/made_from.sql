@@ -12,5 +12,5 @@ WITH bound AS (
 )
 SELECT kind, name, part, held_as, count(DISTINCT piece_id) AS n_pieces, is_present
 FROM uses JOIN bound USING (piece_id)
-GROUP BY ALL
+GROUP BY kind, name, part, held_as, is_present
 ORDER BY list_position(['split', 'shards', 'checkpoint', 'generation'], kind), name, part, held_as DESC

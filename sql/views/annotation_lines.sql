@@ -1,6 +1,6 @@
 -- The corpora's annotation files, a row for each line, cut into fields.
 WITH latest AS (
-    SELECT piece_id, role, try(decode(arg_max(bytes, (recorded_at, path)))) AS text
+    SELECT piece_id, role, arg_max(try(decode(bytes)), (recorded_at, path)) AS text
     FROM sidecar_log SEMI JOIN file_log USING (piece_id) GROUP BY piece_id, role
 )
 SELECT piece_id, role,

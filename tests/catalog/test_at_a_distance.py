@@ -66,7 +66,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(
         build(lake, *sources, out=tmp_path / "shards", scheduler=cluster.scheduler_address)
         assert killed
         ran = {prefix.removesuffix("_file") for prefix in cluster.scheduler.task_prefixes}
-    assert ran >= {"_write", "_read_traces", "_compare", "_encode", "_merge"}
+    assert ran >= {"write", "read_traces", "compare", "encode", "merge"}
     assert everything(lake, tmp_path / "shards") == expected
 
 

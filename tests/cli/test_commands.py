@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from lakes import command, notelake
 from midi_files import random_piece, unrelated, write_folder
 
+from notelake.cli import demo
 from notelake.music.midi_reader import read_midi
 
 
@@ -83,7 +85,10 @@ def test_errors_are_plain_and_leave_nothing(tmp_path, arguments, message):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_demo(tmp_path):
-    said = notelake("demo", cwd=tmp_path)
+def test_the_demo(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(demo, "TRAINING_STEPS", 5)
+    demo.run_demo(str(tmp_path / "demo"))
+    said = capsys.readouterr().out
     assert "synthetic" in said and str(tmp_path / "demo") in said
+    assert re.search(r"transposed and faster.mid +copy +Greensleeves 1.mid", said)
     assert read_midi(tmp_path / "demo" / "continued.mid").seconds > 20
