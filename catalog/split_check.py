@@ -38,6 +38,8 @@ class Leaks:
 def check_split(lake: Lake | str | Path, listing: str | Path) -> Leaks:
     """`listing` is a table with paths and parts, JSON with a list per part, or a folder of lists."""
     entries = list(dict.fromkeys(_entries(Path(listing))))
+    if not entries:
+        raise NotelakeError(f"{listing} puts no file in a part named train, validation or test.")
     snapshot = up_to_date(open_lake(lake))
     files = snapshot.query("SELECT corpus || '/' || path, path, sha256, piece_id FROM files")
     pieces: dict[str, set[str]] = defaultdict(set)
@@ -100,7 +102,7 @@ def _by_part_lists(listing: Path) -> list[Entry]:
 
 def _table(listing: Path) -> Iterator[Entry]:
     rows = read_rows(listing.read_bytes(), str(listing), KEY_COLUMNS)
-    if not any(column in row.cells for row in rows for column in COLUMN_NAMES["official_split"]):
+    if rows and not any(column in row.cells for row in rows for column in COLUMN_NAMES["official_split"]):
         raise NotelakeError(f"{listing} has no column named split or part.")
     for row in rows:
         key = row.cells.get("piece_id") or row.cells.get("sha256") or path_in(row)

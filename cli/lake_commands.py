@@ -86,7 +86,7 @@ def dedup(
     ] = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Find copies, excerpts and relatives, and group them into families."""
+    """Group copies, excerpts and relatives into families."""
     from ..catalog.families import dedup
 
     show(dedup(lake, notes_only, scheduler))
@@ -150,7 +150,7 @@ def shards(
     overwrite: Overwrite = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Write a split as WebDataset shards, if the blocking audits pass."""
+    """Write a split as WebDataset shards."""
     from ..features.shard_writer import write_shards
 
     show(write_shards(lake, split, out, overwrite, scheduler))

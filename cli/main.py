@@ -16,6 +16,7 @@ app = typer.Typer(
     help="A lakehouse for music data: provenance, leak-free splits, shards and models.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"max_content_width": 110},
     rich_markup_mode=None,  # plain help takes a third of the time
     pretty_exceptions_enable=False,
 )
@@ -31,6 +32,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[attr-defined]
     try:
         app(prog_name="notelake")
     except NotelakeError as error:

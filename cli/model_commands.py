@@ -88,7 +88,7 @@ def continue_(
     top_p: Annotated[float, Option(help="Choose among the likeliest, up to this share.")] = 0.95,
     seed: Seed = 0,
 ) -> None:
-    """Continue a performance, carrying over its held notes and pedals."""
+    """Continue a performance from any moment."""
     from ..inference.continuation import continue_midi
     from ..inference.sampler import Sampling
 

@@ -25,7 +25,7 @@ def match(
     format: RowsFormat = Format.table,
     out: RowsOut = None,
 ) -> None:
-    """Find the lake's copies and relatives of outside files, without ingesting them."""
+    """Check outside files against the lake, without ingesting them."""
     from ..ingest.match import match
     from .rows import write_rows
 
@@ -39,7 +39,7 @@ def lineage(
     format: RowsFormat = Format.table,
     out: RowsOut = None,
 ) -> None:
-    """List an output's source files, or all that was made from a source file."""
+    """List an output's sources, or all that was made from a file."""
     from ..catalog.lineage import lineage
     from .rows import write_rows
 

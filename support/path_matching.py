@@ -37,5 +37,5 @@ class PathFinder:
 
 
 def _steps(path: str) -> tuple[str, ...]:
-    plain = unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
+    plain = unicodedata.normalize("NFKC", path).casefold().replace("\\", "/")
     return tuple(step for step in plain.split("/") if step not in ("", ".")) or ("",)

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -31,7 +32,7 @@ class Row:
 
 
 def column_name(heading: str) -> str:
-    return re.sub(r"\W+", "_", heading.casefold()).strip("_")
+    return re.sub(r"\W+", "_", unicodedata.normalize("NFKC", heading).casefold()).strip("_")
 
 
 def read_rows(data: bytes, name: str, key_columns: Collection[str]) -> list[Row]:
@@ -59,7 +60,7 @@ def _under(header: list[str], rows: Iterable[tuple[int, list[str]]], name: str) 
                 f"{name}, row {number}: {len(cells)} cells under {len(header)} headings. "
                 "Put quotes around any cell that holds the separator."
             )
-        pairs = zip(header, map(str.strip, cells), strict=False)
+        pairs = zip(header, (cell.replace("\xa0", " ").strip() for cell in cells), strict=False)
         filled = {column: cell for column, cell in pairs if column and cell}
         if filled and any(column_name(cell) != column for column, cell in filled.items()):
             yield Row(number, filled)
