@@ -32,13 +32,13 @@ def relicense(
     def correct(snapshot: Snapshot) -> int:
         check_corpus(snapshot, corpus)
         chosen = snapshot.queries.ask(
-            f"SELECT corpus, path, sha256 FROM {'file_facts' if where else 'files'} "
+            f"SELECT file_id FROM {'file_facts' if where else 'files'} "
             f"WHERE (\n{where or 'true'}\n)"
         ).read_all()
         differs = " OR ".join(f"{fact} IS DISTINCT FROM ${fact}" for fact in terms)
         rows = snapshot.query(
             f"SELECT * REPLACE (revision + 1 AS revision) FROM files SEMI JOIN chosen "
-            f"USING (corpus, path, sha256) WHERE corpus = $corpus AND ({differs})",
+            f"USING (file_id) WHERE corpus = $corpus AND ({differs})",
             chosen=chosen,
             corpus=corpus,
             **terms,

@@ -107,7 +107,9 @@ class Queries:
                 table, dataset(paths, SCHEMAS[table], filesystem=store.filesystem)
             )
         else:
-            self.connection.register(table, SCHEMAS[table].empty_table())
+            # With LIMIT 0 the planner knows that it is empty, and drops the joins to it.
+            self.connection.register(f"empty_{table}", SCHEMAS[table].empty_table())
+            self.connection.execute(f"CREATE TEMP VIEW {table} AS FROM empty_{table} LIMIT 0")
 
 
 def _list(texts: list[str]) -> str:

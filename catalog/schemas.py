@@ -66,6 +66,7 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         **_texts("source", "layout", "run_id", "correction"),
         "size_bytes": LONG,
         "parser_version": INT,
+        "file_id": LONG,  # from the corpus, path and SHA-256, and far quicker to join on
         "revision": INT,
         "recorded_at": TIME,
     },

@@ -102,7 +102,9 @@ def _by_part_lists(listing: Path) -> list[Entry]:
 
 def _table(listing: Path) -> Iterator[Entry]:
     rows = read_rows(listing.read_bytes(), str(listing), KEY_COLUMNS)
-    if rows and not any(column in row.cells for row in rows for column in COLUMN_NAMES["official_split"]):
+    if rows and not any(
+        column in row.cells for row in rows for column in COLUMN_NAMES["official_split"]
+    ):
         raise NotelakeError(f"{listing} has no column named split or part.")
     for row in rows:
         key = row.cells.get("piece_id") or row.cells.get("sha256") or path_in(row)

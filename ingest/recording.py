@@ -83,6 +83,8 @@ def new_files(snapshot: Snapshot, source: Described, reasons: Reasons, run_id: s
         reason = reasons[content_id] if content_id else file.reason
         row.update(path=file.path, sha256=file.sha256, size_bytes=file.size_bytes, reason=reason)
         row.update(piece_id=None if reason else content_id, layout=description.layout)
+        name = f"{source.corpus}\0{file.path}\0{file.sha256}".encode()
+        row["file_id"] = int.from_bytes(hashlib.sha256(name).digest()[:8], signed=True)
         row["revision"] = before["revision"] + 1 if before else 1
         rows.append(row)
         if len(rows) == ROWS_PER_BATCH:

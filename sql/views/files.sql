@@ -8,6 +8,5 @@ SELECT f.* REPLACE (
                    WHERE is_whole_family))
          THEN 'blocked' ELSE f.license_tier END AS license_tier)
 FROM file_history f
-ANTI JOIN (SELECT corpus, path, sha256, revision FROM file_log WHERE revision > 1) later
-    ON later.corpus = f.corpus AND later.path = f.path
-    AND later.sha256 IS NOT DISTINCT FROM f.sha256 AND later.revision = f.revision + 1
+ANTI JOIN (SELECT file_id, revision - 1 AS revision FROM file_log WHERE revision > 1)
+    USING (file_id, revision)
