@@ -118,5 +118,4 @@ if __name__ == "__main__":
     timed("one file's license, family and part", "sql", lake, one_file)
     by_tier = "SELECT corpus, license_tier, count(*), sum(seconds) FROM pieces GROUP BY ALL"
     timed("hours by corpus and tier", "sql", lake, by_tier)
-    timed("ingest 1,000 more", "ingest", lake, added, *terms)
-    timed("dedup them", "dedup", lake)
+    timed("ingest and dedup 1,000 more", "ingest", lake, added, *terms)

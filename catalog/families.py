@@ -24,7 +24,7 @@ from .links import (
     only,
 )
 from .piece_ids import id_texts, rows_in
-from .search import find_links, same_notes, sharing
+from .search import add_links, same_notes, sharing
 
 
 @dataclass(frozen=True)
@@ -112,8 +112,7 @@ def _from_notes(snapshot: Snapshot, library: Library, pool: Workers) -> Links:
     """Links found earlier are kept, and only the pieces without a family are searched for."""
     piece_ids, n = library.piece_ids, len(library.piece_ids)
     is_new = np.ones(n, bool)
-    identical = same_notes(library)
-    known = identical
+    known = same_notes(library)
     if "family_rows" in snapshot.tables:
         is_new[rows_in(piece_ids, snapshot.query("SELECT piece_id FROM family_rows")[0])] = False
         stored = snapshot.query(
@@ -124,9 +123,8 @@ def _from_notes(snapshot: Snapshot, library: Library, pool: Workers) -> Links:
         ends = (rows_in(piece_ids, column) for column in stored.columns[:2])
         earlier = Links(*ends, *(column.to_numpy() for column in stored.columns[2:]))
         # A run that was cut short may have left links of pieces that are still new.
-        known = merged(identical, only(earlier, ~is_new[earlier.a] & ~is_new[earlier.b]))
-    queries = np.flatnonzero(is_new)
-    return merged(known, find_links(library, queries, group(n, identical)[0], known, pool))
+        known = merged(known, only(earlier, ~is_new[earlier.a] & ~is_new[earlier.b]))
+    return add_links(library, np.flatnonzero(is_new), known, pool)
 
 
 def _from_metadata(snapshot: Snapshot, piece_ids: np.ndarray) -> Links:

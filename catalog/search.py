@@ -11,11 +11,19 @@ from .compare import Overlaps, compare
 from .fingerprint import N_VIEWS, PERMUTATIONS
 from .grouping import group
 from .library import Library
-from .links import MIN_COPIED_SHARE, SAME_NOTES, Links, certain, judge, merged, only
+from .links import (
+    EXCERPT,
+    MIN_COPIED_SHARE,
+    RELATIVE,
+    SAME_NOTES,
+    Links,
+    certain,
+    judge,
+    merged,
+    only,
+)
 
-# The first round finds each piece's nearest. The later ones look only outside its family so far,
-# so that a crowd of close copies cannot hide a more distant relative.
-PARTNERS_BY_ROUND = (4, 4, 4)
+FIRST_PARTNERS, MOST_PARTNERS = 4, 256
 MIN_PAIRS_PER_TASK, MAX_PAIRS_PER_TASK = 500, 4000
 
 
@@ -32,43 +40,71 @@ def same_notes(library: Library) -> Links:
     return sharing(np.arange(len(library)), library.notes_hash, SAME_NOTES)
 
 
-def find_links(
-    library: Library,
-    queries: np.ndarray,
-    groups: np.ndarray,
-    known: Links,
-    workers: Workers,
-    rounds: tuple[int, ...] = PARTNERS_BY_ROUND,
-) -> Links:
-    """Links, besides the `known` ones, from the `queries` to rows outside their own `groups`."""
-    n = len(library)
-    found = only(known, np.zeros(len(known.a), bool))
-    if len(queries) == 0:
-        return found
-    n_sections = np.diff(library.section_starts)
-    owners = np.repeat(np.arange(n), n_sections)
-    sizes = (library.n_shingles // n_sections[:, None])[owners]
-    queries = np.flatnonzero(np.isin(owners, queries))
-    asked, tried = np.arange(len(queries)), np.zeros(0, np.int64)
-    with progress("Finding relatives") as advance:
-        index = build_index(library.sketches, queries)
-        for most in rounds:
-            pairs, asked = propose(
-                library.sketches, sizes, index, queries, asked, groups[owners], most
-            )
-            pairs, tried = _untried(pairs._replace(a=owners[pairs.a], b=owners[pairs.b]), tried, n)
-            if len(pairs.a) == 0:
-                break
-            library.fetch_traces(np.append(pairs.a, pairs.b), workers)
-            parts = []
-            for part in workers.map(_compare, _tasks(library, pairs, workers.n_slots)):
+class Search:
+    """Rounds of search from some rows of a library. No pair is compared twice."""
+
+    def __init__(self, library: Library, rows: np.ndarray, workers: Workers) -> None:
+        self.library, self.workers = library, workers
+        n_sections = np.diff(library.section_starts)
+        self.owners = np.repeat(np.arange(len(library)), n_sections)
+        self.sizes = (library.n_shingles // n_sections[:, None])[self.owners]
+        self.queries = np.flatnonzero(np.isin(self.owners, rows))
+        self.index = build_index(library.sketches, self.queries)
+        self.tried = np.zeros(0, np.int64)
+
+    def round(
+        self, groups: np.ndarray, most: int, asked: np.ndarray | None = None
+    ) -> tuple[Links, np.ndarray]:
+        """Links from the `asked` queries to rows outside their group, and those that had more to try."""
+        library, owners = self.library, self.owners
+        asked = np.arange(len(self.queries)) if asked is None else asked
+        pairs, crowded = propose(
+            library.sketches, self.sizes, self.index, self.queries, asked, groups[owners], most
+        )
+        pairs = pairs._replace(a=owners[pairs.a], b=owners[pairs.b])
+        pairs, self.tried = _untried(pairs, self.tried, len(library))
+        if len(pairs.a) == 0:
+            return certain(pairs.a, pairs.b, SAME_NOTES), crowded
+        library.fetch_traces(np.append(pairs.a, pairs.b), self.workers)
+        parts = []
+        with progress("Comparing pieces", len(pairs.a)) as advance:
+            for part in self.workers.map(_compare, _tasks(library, pairs, self.workers.n_slots)):
                 parts.append(part)
-                advance(len(part.semitones), "pairs compared")
-            overlaps = Overlaps(*(np.concatenate(column) for column in zip(*parts, strict=True)))
-            _estimate_purged(library, pairs, overlaps)
-            found = merged(found, judge(pairs, overlaps, library.n_shingles))
-            groups = group(n, merged(known, found))[0]
-    return found
+                advance(len(part.semitones))
+        overlaps = Overlaps(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        _estimate_purged(library, pairs, overlaps)
+        return judge(pairs, overlaps, library.n_shingles), crowded
+
+    def among(self, asked: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return asked[np.isin(self.owners[self.queries[asked]], rows)]
+
+
+def add_links(library: Library, rows: np.ndarray, links: Links, workers: Workers) -> Links:
+    """The `links`, with those of the new `rows`.
+
+    The first round finds each piece's nearest. So that a crowd of those hides nothing, a piece then
+    looks past what it is already linked to, for as long as it finds more: first for further
+    excerpts of itself, which must all share its tier, then for relatives outside its family.
+    """
+    if len(rows) == 0:
+        return links
+    search, n = Search(library, rows, workers), len(library)
+    found, crowded = search.round(
+        group(n, only(links, links.kind == SAME_NOTES))[0], FIRST_PARTNERS
+    )
+    links = merged(links, found)
+    with_excerpts = search.among(crowded, found.b[found.kind == EXCERPT])
+    for loosest, asked in ((EXCERPT, with_excerpts), (RELATIVE, crowded)):
+        most = FIRST_PARTNERS
+        while len(asked):
+            groups = group(n, only(links, links.kind <= loosest))[0]
+            found, asked = search.round(groups, most, asked)
+            links, gained = merged(links, found), only(found, found.kind <= loosest)
+            asked, most = (
+                search.among(asked, np.append(gained.a, gained.b)),
+                min(2 * most, MOST_PARTNERS),
+            )
+    return links
 
 
 def _estimate_purged(library: Library, pairs: Candidates, overlaps: Overlaps) -> None:

@@ -174,15 +174,16 @@ def _chosen(snapshot: Snapshot, where: str | None) -> pa.Table:
 def _groups(snapshot: Snapshot, pieces: pa.Table, by: str) -> np.ndarray:
     """Families, joined further where they share a composer or a performer."""
     piece_ids = id_bytes(pieces["piece_id"])
-    families = np.unique(id_bytes(pieces["family_id"]), return_index=True, return_inverse=True)
-    families = families[1][families[2]]  # the first row of each piece's family
+    _, firsts, numbers = np.unique(
+        id_bytes(pieces["family_id"]), return_index=True, return_inverse=True
+    )
+    families = firsts[numbers]
     if by == "family":
         return families
     named = snapshot.query(sql_files("queries")["people"], role=by)
     people = sharing(rows_in(piece_ids, named["piece_id"]), named["person"].to_numpy(), USER)
-    return group(len(families), merged(people, certain(np.arange(len(families)), families, USER)))[
-        0
-    ]
+    kin = certain(np.arange(len(families)), families, USER)
+    return group(len(families), merged(people, kin))[0]
 
 
 def summary(snapshot: Snapshot, name: str, version: int) -> Split:

@@ -12,7 +12,7 @@ from ..catalog.library import COUNT_COLUMNS, SKETCH_COLUMNS, Library, load_libra
 from ..catalog.links import KINDS, SAME_NOTES, Links, certain, merged
 from ..catalog.piece_ids import id_texts
 from ..catalog.queries import sql_files
-from ..catalog.search import find_links
+from ..catalog.search import Search
 from ..support.errors import NotelakeError
 from ..support.parallel import Workers, workers
 from ..support.progress import progress
@@ -65,23 +65,18 @@ def match(lake: Lake | str | Path, source: str | Path) -> pa.Table:
 
 
 def _links(library: Library, pool: Workers) -> Links:
-    n, n_inside = len(library), len(library.piece_ids)
+    n_inside = len(library.piece_ids)
+    outside = np.arange(n_inside, len(library))
+    # All outside files are one group, so that they skip each other.
+    groups = np.minimum(np.arange(len(library)), n_inside)
+    found, _ = Search(library, outside, pool).round(groups, MOST_MATCHES)
+
     # Pieces too short for shingles can still have the same notes.
-    outside, order = (
-        np.arange(n_inside, n),
-        np.argsort(library.notes_hash[:n_inside], kind="stable"),
+    order = np.argsort(library.notes_hash[:n_inside], kind="stable")
+    hashes, wanted = library.notes_hash[order], library.notes_hash[outside]
+    runs = zip(
+        np.searchsorted(hashes, wanted), np.searchsorted(hashes, wanted, "right"), strict=True
     )
-    hashes = library.notes_hash[order]
-    low, high = (
-        np.searchsorted(hashes, library.notes_hash[outside], side) for side in ("left", "right")
-    )
-    equal = [
-        (row, other)
-        for row, a, b in zip(outside, low, high, strict=True)
-        for other in order[a:b][:MOST_MATCHES]
-    ]
-    identical = certain(*np.array(equal, np.int64).reshape(-1, 2).T, SAME_NOTES)  # type: ignore[call-arg]
-    groups = np.minimum(
-        np.arange(n), n_inside
-    )  # one for all outside files, so they skip each other
-    return merged(identical, find_links(library, outside, groups, identical, pool, (MOST_MATCHES,)))
+    equal = [order[first:stop][:MOST_MATCHES] for first, stop in runs]
+    rows = np.repeat(outside, [len(others) for others in equal])
+    return merged(certain(rows, np.concatenate(equal), SAME_NOTES), found)

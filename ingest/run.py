@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from ..catalog.contents import Content
+from ..catalog.families import up_to_date
 from ..catalog.lake import Lake, Snapshot, open_lake
 from ..catalog.piece_ids import PIECE_ID_LENGTH
 from ..support.errors import NotelakeError
@@ -77,7 +78,10 @@ def ingest(
 
     with workers(scheduler) as pool:
         reasons = store_contents(lake, contents(), pool)
-    return lake.update(lambda snapshot: _record(snapshot, described, reasons))
+    summaries = lake.update(lambda snapshot: _record(snapshot, described, reasons))
+    if "family_rows" in lake.snapshot().tables:  # so that a new copy changes tiers at once
+        up_to_date(lake, scheduler)
+    return summaries
 
 
 def _record(snapshot: Snapshot, sources: list[Described], reasons: Reasons) -> list[Ingested]:

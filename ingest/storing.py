@@ -49,9 +49,8 @@ def store_contents(lake: Lake, contents: Iterable[Content], workers: Workers) ->
             if len(pending) == BATCHES_PER_COMMIT:
                 lake.update(commit)
         lake.update(commit)
-    except (
-        Exception
-    ):  # such as a full disk, which files that count for nothing should not keep full
+    except Exception:
+        # Files that count for nothing should not keep a full disk full.
         committed = set(lake.snapshot().file_names("contents"))
         for name in {written.file.name for written in pending} - committed:
             lake.store.delete(f"contents/{name}")

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from lakes import by_path, notelake
@@ -20,7 +21,6 @@ from midi_files import (
 from notelake.catalog.artifacts import register_deletion
 from notelake.catalog.audits import audit
 from notelake.catalog.corrections import relicense
-from notelake.catalog.families import dedup
 from notelake.catalog.queries import sql_files
 from notelake.catalog.splits import split
 from notelake.catalog.takedown import block
@@ -65,6 +65,11 @@ def relicensed(add, lake, shards):
     relicense(lake, "corpus", "misread", license="CC-BY-NC-4.0")
 
 
+def stopped_before_dedup(add, lake, shards):
+    with mock.patch("notelake.ingest.run.up_to_date"):
+        add(unrelated(1, 50), "more", **OPEN)
+
+
 def garbled(add, lake, shards):
     add({"g.mid": midi(track(*(on(9, 200) + note(60 + i) for i in range(20))))}, "more", **OPEN)
 
@@ -77,7 +82,7 @@ BREAKAGES = {
     "conflicting_licenses": restricted_copy,
     "heavily_repaired_files": garbled,
     "undeclared_licenses": lambda add, *_: add(unrelated(1, 50), "more"),
-    "pieces_without_family": lambda add, *_: add(unrelated(1, 50), "more", **OPEN),
+    "pieces_without_family": stopped_before_dedup,
     "copyright_in_open_files": lambda add, *_: add(
         {"c.mid": midi(track(meta(0, 2, b"(c) EMI"), note()))}, "more", **OPEN
     ),
@@ -101,8 +106,6 @@ def test_a_sound_lake_passes_and_every_audit_has_a_breakage(shards, lake):
 @pytest.mark.parametrize("name", BREAKAGES)
 def test_each_audit_can_fail(add, lake, shards, name):
     BREAKAGES[name](add, lake, shards)
-    if name != "pieces_without_family":
-        dedup(lake)
     assert name in failing(lake)
 
 

@@ -39,7 +39,6 @@ def test_a_copy_launders_nothing_whichever_comes_first(add, lake, kind, terms):
     add({"a.mid": PIECE}, "first", **terms[0])
     dedup(lake)
     add({"b.mid": KIN[kind]}, "second", **terms[1])
-    dedup(lake)
     assert by_path(lake, "license_tier", "pieces") == {"a.mid": "research", "b.mid": "research"}
 
 
@@ -56,3 +55,13 @@ def test_an_open_excerpt_does_not_free_its_source(add, lake):
     add({"whole.mid": PIECE}, "undeclared")
     dedup(lake)
     assert by_path(lake, "license_tier", "pieces") == {"part.mid": "open", "whole.mid": "unknown"}
+
+
+def test_a_source_that_comes_late_restricts_every_one_of_its_excerpts(add, lake):
+    whole = random_piece(1, 2400)
+    parts = {f"{i}.mid": altered(excerpt(whole, 18 * i, 16), 1, 1.1) for i in range(30)}
+    add(parts | {"other performance.mid": performed_again(whole, 0)}, "parts", **OPEN)
+    assert dedup(lake).n_families == 1
+    add({"whole.mid": whole}, "whole", **RESEARCH)
+    tiers = by_path(lake, "license_tier", "pieces")
+    assert [path for path in tiers if tiers[path] == "open"] == ["other performance.mid"]
