@@ -8,6 +8,7 @@ import statistics
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import symusic
@@ -41,11 +42,11 @@ def whole_builds(sources: list[Path], scratch: Path) -> None:
 
 def encoding(source: Path) -> None:
     """One core, from parsed files to token ids, one call per file on both sides."""
-    paths = sorted(source.rglob("*.mid"))[::10]
-    pieces, scores = (
-        [read_midi(path) for path in paths],
-        [symusic.Score(path, sanitize_data=True) for path in paths],
-    )
+    pieces, scores = [], []
+    for path in sorted(source.rglob("*.mid"))[::10]:
+        with suppress(RuntimeError):  # symusic refuses some files
+            scores.append(symusic.Score(path))
+            pieces.append(read_midi(path))
     n_notes, speeds = sum(len(piece.notes.pitch) for piece in pieces), []
     for inputs, tokenize in (
         (pieces, lambda p: encode(performance_of(p))),
