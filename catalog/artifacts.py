@@ -53,6 +53,15 @@ def location_of(output: str | Path) -> str:
     )
 
 
+def split_checksum(snapshot: Snapshot, name: str, version: int) -> str | None:
+    """Every lake has a version 1 of `main`; this tells them apart."""
+    query = (
+        "SELECT hex(bit_xor(md5_number(piece_id || part))) FROM split_log "
+        "WHERE name = $name AND version = $version AND part != 'excluded'"
+    )
+    return snapshot.query(query, name=name, version=version)[0][0].as_py()
+
+
 def terms_of(snapshot: Snapshot, pieces: pa.Table) -> dict[str, Any]:
     """The licenses, credits and obligations that come with these pieces."""
     rows = snapshot.query(sql_files("queries")["terms"], used_pieces=pieces).to_pylist()
@@ -80,21 +89,21 @@ def _record(snapshot: Snapshot, provenance: Provenance, location: str) -> None:
     known = snapshot.query("SELECT artifact_id, location, is_present FROM artifacts").to_pydict()
     if (provenance.artifact_id, location, True) in zip(*known.values(), strict=True):
         return
-    rows, waiting = [_row(provenance, location)], list(provenance.parents)
-    seen = set(known["artifact_id"])
+    made, waiting, seen = [provenance], list(provenance.parents), set(known["artifact_id"])
     while waiting:
         parent = waiting.pop()
         if parent.artifact_id not in seen:
             seen.add(parent.artifact_id)
-            rows.append(_row(parent, None))
+            made.append(parent)
             waiting += parent.parents
-    for row in (row for row in rows if row["split_name"]):
-        query = "SELECT 1 FROM split_log WHERE name = $name AND version = $version LIMIT 1"
-        if not snapshot.query(query, name=row["split_name"], version=row["split_version"]).num_rows:
+    for details in (each.details for each in made if each.kind == "shards"):
+        name, version = details["split"], details["split_version"]
+        if split_checksum(snapshot, name, version) != details["split_checksum"]:
             raise NotelakeError(
-                f"{location} comes from version {row['split_version']} of the split "
-                f"{row['split_name']}, which this lake does not have."
+                f"{location} comes from another lake: this one has no version {version} of the "
+                f"split {name}, or has other pieces in it."
             )
+    rows = [_row(each, location if each is provenance else None) for each in made]
     columns = {column: [row[column] for row in rows] for column in rows[0]}
     snapshot.append("artifact_log", columns, {"command": "register", "location": location})
 

@@ -36,9 +36,8 @@ def purge_contents(lake: Lake, pieces: pa.Table, corpus: str | None) -> None:
 
 def _holds(lake: Lake, table: str, name: str, hashes: pa.ChunkedArray) -> np.ndarray:
     stored = lake.read(table, name, ["sha256"])["sha256"]
-    return pc.call_function(
-        "is_in", [stored], pc.SetLookupOptions(hashes.combine_chunks())
-    ).to_numpy()
+    among = pc.SetLookupOptions(hashes.combine_chunks())
+    return pc.call_function("is_in", [stored], among).to_numpy()
 
 
 def _rewrite(snapshot: Snapshot, table: str, content: str, hashes: pa.ChunkedArray) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..catalog.artifacts import register, terms_of
+from ..catalog.artifacts import register, split_checksum, terms_of
 from ..catalog.audits import refuse_if_blocking, run_audits
 from ..catalog.contents import batch_from
 from ..catalog.families import up_to_date
@@ -77,9 +77,8 @@ def write_shards(
         "split": split,
         "split_version": version,
     }
-    about |= {"license_tier": tier}
-    pieces = hashlib.sha256(samples["place"].to_numpy().tobytes() + piece_ids.tobytes()).hexdigest()
-    claim(store, about | {"pieces": pieces, "terms": digest(terms)}, overwrite)
+    about |= {"split_checksum": split_checksum(snapshot, split, version), "license_tier": tier}
+    claim(store, about | {"seed": seed, "terms": digest(terms)}, overwrite)
 
     if not _is_whole(store):
         store.delete(MANIFEST)

@@ -123,10 +123,14 @@ def test_a_stopped_run_resumes_to_the_same_weights(shards, tmp_path, monkeypatch
         train(shards, "cadence-tiny", tmp_path / "stopped", seed=1, **QUICK)
 
 
-def test_training_runs_without_the_lake_and_is_registered_later(shards, lake, tmp_path):
+def test_training_runs_without_the_lake_and_is_registered_later(
+    shards, lake, example_build, tmp_path
+):
     copy, away = shutil.copytree(shards, tmp_path / "copy"), lake.rename(tmp_path / "away")
     trained = train(copy, "cadence-tiny", tmp_path / "run", **QUICK)
     assert (trained.is_registered, trained.provenance.license_tier) == (False, "open")
+    with pytest.raises(NotelakeError, match="comes from another lake"):
+        register(example_build / "lake", tmp_path / "run")
     register(away, tmp_path / "run")
     assert rows(away, "SELECT kind FROM artifacts ORDER BY 1") == [("checkpoint",), ("shards",)]
 
