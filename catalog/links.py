@@ -18,6 +18,7 @@ MIN_RELATIVE_SCORE = 0.08
 RHYTHM_BONUS = 3  # a run of pitches is far less likely to recur by chance with its rhythm
 MIN_MOMENTS, MIN_SHARE_OF_MOMENTS = 10, 0.3
 MIN_COPIED_SHARE, MIN_EXCERPT_SHARE, MIN_QUOTED_SHARE = 0.7, 0.45, 0.25
+MIN_COPY_LENGTH = 0.5
 MIN_EXCERPT_SHINGLES, MIN_MELODY_SHINGLES, MIN_QUOTED_SHINGLES = 10, 25, 60
 
 
@@ -43,8 +44,10 @@ def only(links: Links, which: np.ndarray) -> Links:
     return Links(*(column[which] for column in links))
 
 
-def judge(pairs: Candidates, overlaps: Overlaps, n_shingles: np.ndarray) -> Links:
-    """The pairs that are related. The smaller piece comes first."""
+def judge(
+    pairs: Candidates, overlaps: Overlaps, n_shingles: np.ndarray, lengths: np.ndarray
+) -> Links:
+    """The pairs that are related, the shorter piece first. `lengths` are those of the traces."""
     n_a, n_b = n_shingles[pairs.a].astype(np.float32), n_shingles[pairs.b].astype(np.float32)
     smaller, larger = np.maximum(1, np.minimum(n_a, n_b)), np.maximum(1, np.maximum(n_a, n_b))
     shared, copied = overlaps.shared, overlaps.copied
@@ -65,13 +68,17 @@ def judge(pairs: Candidates, overlaps: Overlaps, n_shingles: np.ndarray) -> Link
     both_ways = copied / larger
     alike = np.maximum(both_ways[:, TEXTURE], both_ways[:, MELODY] * telling[:, MELODY])
 
-    is_copy, is_excerpt = alike >= MIN_COPIED_SHARE, inside >= MIN_EXCERPT_SHARE
+    # One verse holds all the shingles of a song that repeats it, and is still only an excerpt.
+    length_a, length_b = lengths[pairs.a], lengths[pairs.b]
+    is_as_long = np.minimum(length_a, length_b) >= MIN_COPY_LENGTH * np.maximum(length_a, length_b)
+    is_copy, inside = is_as_long & (alike >= MIN_COPIED_SHARE), np.maximum(inside, alike)
+    is_excerpt = (inside >= MIN_EXCERPT_SHARE) & (telling.any(1) | (alike >= MIN_COPIED_SHARE))
     # Versions of a work are alike all through. One figure in common, however rare, is not enough.
     moments, all_moments = overlaps.spread.T
     telling_moments = moments * quoted / np.maximum(1, shared.sum(1))
     is_spread = telling_moments >= np.minimum(MIN_MOMENTS, MIN_SHARE_OF_MOMENTS * all_moments)
     is_relative = ((score >= MIN_RELATIVE_SCORE) | is_quoted) & is_spread
-    turned = n_a.sum(1) > n_b.sum(1)
+    turned = length_a > length_b
     links = Links(
         np.where(turned, pairs.b, pairs.a),
         np.where(turned, pairs.a, pairs.b),

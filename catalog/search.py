@@ -73,7 +73,7 @@ class Search:
                 advance(len(part.semitones))
         overlaps = Overlaps(*(np.concatenate(column) for column in zip(*parts, strict=True)))
         _estimate_purged(library, pairs, overlaps)
-        return judge(pairs, overlaps, library.n_shingles), crowded
+        return judge(pairs, overlaps, library.n_shingles, library.trace_at[:, 1]), crowded
 
     def among(self, asked: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return asked[np.isin(self.owners[self.queries[asked]], rows)]

@@ -91,4 +91,5 @@ def test_the_demo(tmp_path, monkeypatch, capsys):
     said = capsys.readouterr().out
     assert "synthetic" in said and str(tmp_path / "demo") in said
     assert re.search(r"transposed and faster.mid +copy +Greensleeves 1.mid", said)
+    assert re.search(r"excerpt.mid +excerpt +Minuet in G 1.mid", said)
     assert read_midi(tmp_path / "demo" / "continued.mid").seconds > 20
