@@ -1,0 +1,1 @@
+"""Analysis of recordings. It hears the audio and nothing else."""

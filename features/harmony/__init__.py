@@ -1,0 +1,1 @@
+"""The harmoniser's model, and fitting it from a lake."""

@@ -1,0 +1,1 @@
+"""Measures of generated music. The reference comes first, then what is judged."""

@@ -1,0 +1,1 @@
+"""Score to song: plan, singer, harmoniser, backing and mix."""

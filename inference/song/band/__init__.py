@@ -1,0 +1,1 @@
+"""The default backing: an arranger, played through a SoundFont."""

@@ -1,0 +1,1 @@
+"""The default singer: speech, stretched and tuned to the notes."""

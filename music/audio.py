@@ -1,0 +1,50 @@
+"""Audio files. In memory, audio is float32: (samples,) or (samples, channels)."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from ..support.errors import NotelakeError
+from ..support.store import write_file
+
+SAMPLE_RATE = 44_100
+MAX_AUDIO_S = 3600
+
+
+def read_audio(path: str | Path, rate: int = SAMPLE_RATE) -> np.ndarray:
+    """WAV, FLAC, MP3 or Ogg at any rate, as (samples, channels)."""
+    try:
+        with open(path, "rb") as file, soundfile.SoundFile(file) as sound:
+            if sound.frames > MAX_AUDIO_S * sound.samplerate:
+                raise NotelakeError(f"{path} is over the limit of {MAX_AUDIO_S // 60} minutes.")
+            return resample(sound.read(dtype="float32", always_2d=True), sound.samplerate, rate)
+    except soundfile.LibsndfileError as error:
+        raise NotelakeError(
+            f"{path} cannot be read as WAV, FLAC, MP3 or Ogg: {error.error_string}"
+        ) from error
+
+
+def write_audio(path: str | Path, audio: np.ndarray, rate: int = SAMPLE_RATE) -> None:
+    write_file(path, wav_bytes(audio, rate))
+
+
+def wav_bytes(audio: np.ndarray, rate: int = SAMPLE_RATE) -> bytes:
+    """16 bits, which every player and editor takes."""
+    buffer = io.BytesIO()
+    soundfile.write(buffer, audio, rate, "PCM_16", format="WAV")
+    return buffer.getvalue()
+
+
+def resample(audio: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
+    return audio if rate == new_rate else soxr.resample(audio, rate, new_rate)
+
+
+def mono(audio: np.ndarray) -> np.ndarray:
+    return (
+        audio
+        if audio.ndim == 1
+        else audio @ np.full(audio.shape[1], 1 / audio.shape[1], audio.dtype)
+    )
