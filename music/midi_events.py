@@ -15,7 +15,7 @@ from .piece import SOFT, SOSTENUTO, SUSTAIN
 UNCLOSED, OVERLAPPING, ZERO_LENGTH, STRAY_RELEASE, BAD_DATA = range(5)
 BAD_KEY, BAD_METER, BAD_TEMPO, TRUNCATED, BAD_CHUNK, UNDECLARED = range(5, 11)
 
-TEXT, COPYRIGHT, TRACK_NAME, LYRIC = 0x01, 0x02, 0x03, 0x05
+TEXT, COPYRIGHT, TRACK_NAME, LYRIC, MARKER = 0x01, 0x02, 0x03, 0x05, 0x06
 END_OF_TRACK, TEMPO, METER, KEY = 0x2F, 0x51, 0x58, 0x59
 NEW_SEQUENCE = 0x100  # ours: a type 2 file starts its next sequence, at the default tempo
 
@@ -134,7 +134,7 @@ def _read_track(
             if meta == END_OF_TRACK:
                 ended_at = at
                 break
-            if TEXT <= meta <= LYRIC or meta == TEMPO or meta == METER or meta == KEY:
+            if TEXT <= meta <= MARKER or meta == TEMPO or meta == METER or meta == KEY:
                 _add_meta(events, tick, meta, chunk, start, length)
             continue
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ..support.errors import NotelakeError
-from .midi_events import KEY, LYRIC, METER, TEMPO, room_for
+from .midi_events import KEY, LYRIC, MARKER, METER, TEMPO, room_for
 from .midi_timing import MAX_FILE_BYTES, REASONS, TIME_US, TYPE, A, B, read_files
-from .midi_words import words_of
+from .midi_words import cues_of, words_of
 from .piece import (
     DTYPES,
     REPAIRS,
@@ -118,4 +118,5 @@ def read_midi(source: bytes | str | Path) -> Piece:
         int(reading.ticks_per_quarter[0]),
         reading.words[0],
         {name: int(n) for name, n in zip(REPAIRS, reading.repairs[0], strict=True) if n},
+        *cues_of(data, reading.marks[reading.marks[:, TYPE] <= MARKER].tolist()),
     )

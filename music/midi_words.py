@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 
 from ..support.text import decode
-from .midi_events import COPYRIGHT, LYRIC, TEXT, TRACK_NAME
-from .piece import Words
+from .midi_events import COPYRIGHT, LYRIC, MARKER, TEXT, TRACK_NAME
+from .piece import Cues, Words
 
 MIN_KARAOKE_SYLLABLES = 16
 MAX_SYLLABLE_BYTES = 16
@@ -19,6 +20,28 @@ Text = tuple[int, bytes]  # time in microseconds, raw bytes
 
 def words_of(data: bytes, marks: list[list[int]], track_chunks: list[int]) -> Words:
     """`marks` are the file's text events, as (time, type, chunk, start, length)."""
+    sung, notices, names = _sorted_out(data, marks)
+    fields = [
+        b"".join(raw for _, raw in sung),
+        b"\r".join(dict.fromkeys(notices)),
+        *(names.get(chunk, b"") for chunk in track_chunks),
+    ]
+    return _words(_joined(fields))
+
+
+def cues_of(data: bytes, marks: list[list[int]]) -> tuple[Cues, Cues]:
+    """The lyrics and the markers, event by event."""
+    sung = _sorted_out(data, marks)[0]
+    marked = [(us, data[at : at + length]) for us, kind, _, at, length in marks if kind == MARKER]
+    texts = _decoded(_joined(raw for _, raw in sung + marked))
+    cues = [(time_us, text) for (time_us, _), text in zip(sung + marked, texts, strict=False)]
+    return tuple(cues[: len(sung)]), tuple(sorted(cues[len(sung) :]))
+
+
+def _sorted_out(
+    data: bytes, marks: list[list[int]]
+) -> tuple[list[Text], list[bytes], dict[int, bytes]]:
+    """The lyrics, the copyright notices, and each chunk's name."""
     names: dict[int, bytes] = {}
     notices: list[bytes] = []
     lyrics: dict[int, list[Text]] = defaultdict(list)
@@ -38,12 +61,7 @@ def words_of(data: bytes, marks: list[list[int]], track_chunks: list[int]) -> Wo
     # Lyrics are often repeated in several tracks, or both as lyric and as text events.
     is_karaoke = bool(texts) and b"@KMIDI" in data
     sung = [*lyrics.values(), *(t for t in texts.values() if is_karaoke or _is_sung(t))]
-    fields = [
-        b"".join(raw for _, raw in max(sung, key=len, default=[])),
-        b"\r".join(dict.fromkeys(notices)),
-        *(names.get(chunk, b"") for chunk in track_chunks),
-    ]
-    return _decoded(b"".join(b"\n" + _clean(field) for field in fields))
+    return max(sung, key=len, default=[]), notices, names
 
 
 def _is_sung(texts: list[Text]) -> bool:
@@ -58,11 +76,19 @@ def _clean(raw: bytes) -> bytes:
     return raw.translate(None, CONTROL_BYTES).replace(b"\r\n", b"\r").replace(b"\n", b"\r")
 
 
-@lru_cache(256)
-def _decoded(fields: bytes) -> Words:
+def _joined(fields: Iterable[bytes]) -> bytes:
+    return b"".join(b"\n" + _clean(field) for field in fields)
+
+
+def _decoded(fields: bytes) -> list[str]:
     """One guess at the encoding for the whole file: its parts are too short to judge alone."""
     text = fields.decode() if fields.isascii() else decode(fields)
-    _, lyrics, notice, *names = (field.replace("\r", "\n") for field in text.split("\n"))
+    return [field.replace("\r", "\n") for field in text.split("\n")[1:]]
+
+
+@lru_cache(256)
+def _words(fields: bytes) -> Words:
+    lyrics, notice, *names = _decoded(fields)
     lyrics = lyrics.replace("\\", "\n\n").replace("/", "\n").replace("<", "\n")
     lyrics = re.sub(r"\n{3,}", "\n\n", "\n".join(line.strip() for line in lyrics.split("\n")))
     return Words(tuple(map(str.strip, names)), notice.strip() or None, lyrics.strip() or None)

@@ -1,4 +1,4 @@
-"""A piece into a type 1 MIDI file: its notes, pedals, tempos, signatures and track names."""
+"""A piece into a type 1 MIDI file: its notes, pedals, tempos, signatures and text."""
 
 import io
 from pathlib import Path
@@ -7,7 +7,7 @@ import mido
 import numpy as np
 
 from ..support.store import write_file
-from .piece import DRUM_CHANNEL, MIN_NOTE_US, Piece, select
+from .piece import DRUM_CHANNEL, MIN_NOTE_US, Cues, Piece, select
 
 KEY_NAMES = "Cb Gb Db Ab Eb Bb F C G D A E B F# C# G# D# A#".split()  # noqa: SIM905
 MAX_DELTA_TICKS = (1 << 28) - 1
@@ -24,6 +24,8 @@ def midi_bytes(piece: Piece) -> bytes:
     channels = _channels(piece)
     tracks = [_notes(piece, track, channel) for track, channel in enumerate(channels)]
     conductor = _conductor(piece)
+    conductor += _cues(piece, piece.markers, "marker")
+    (tracks[0] if tracks else conductor)[:0] = _cues(piece, piece.sung_cues, "lyrics")
     for track, event in _pedals(piece, channels):
         (conductor if track is None else tracks[track]).append(event)
     file.tracks = [_in_order(events) for events in (conductor, *tracks)]
@@ -66,6 +68,14 @@ def _conductor(piece: Piece) -> list[Timed]:
         name = KEY_NAMES[sharps + 7 + 3 * is_minor] + "m" * is_minor
         events.append((tick, meta("key_signature", key=name)))
     return events
+
+
+def _cues(piece: Piece, cues: Cues, kind: str) -> list[Timed]:
+    ticks = _ticks(piece, np.array([time_us for time_us, _ in cues], np.int64))
+    return [
+        (tick, mido.MetaMessage(kind, text=text))
+        for tick, (_, text) in zip(ticks, cues, strict=True)
+    ]
 
 
 def _rows(piece: Piece, timed: tuple[np.ndarray, ...]) -> list[tuple[int, ...]]:

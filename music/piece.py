@@ -120,6 +120,9 @@ class Words:
     lyrics: str | None = None
 
 
+Cues = tuple[tuple[int, str], ...]  # (time_us, text)
+
+
 @dataclass(frozen=True)
 class Piece:
     """The defaults describe one piano, on a grid of one tick per millisecond."""
@@ -133,6 +136,8 @@ class Piece:
     ticks_per_quarter: int = 500
     words: Words = Words()
     repairs: dict[str, int] = field(default_factory=dict)
+    sung_cues: Cues = ()  # the lyrics as they were cut into events, with their spaces and breaks
+    markers: Cues = ()
 
     @property
     def seconds(self) -> float:

@@ -3,7 +3,10 @@
 Each stage of the song pipeline takes a Song and gives a fuller one.
 """
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +16,8 @@ from .keys import C_MAJOR, Key
 from .timeline import EPSILON_Q, Timeline
 
 MAX_SONG_S = 30 * 60
+MELISMA_GAP_Q = 0.49  # a shorter silence is articulation, not a rest
+HAN = r"\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"  # Chinese characters, for a regex class
 SUNG_LABELS = ("verse", "pre-chorus", "chorus", "post-chorus", "bridge")
 UNSUNG_LABELS = (
     "intro",
@@ -80,3 +85,40 @@ class Song:
         return float(starts_q[section.first_bar]), float(
             starts_q[section.first_bar + section.n_bars]
         )
+
+
+def one_voice(start_q: np.ndarray, end_q: np.ndarray, pitch: np.ndarray) -> Melody:
+    """From notes in order of onset, each ending when the next begins at the latest."""
+    return Melody(start_q, np.minimum(end_q, np.append(start_q[1:], np.inf)), pitch.astype(int))
+
+
+def attached(melody: Melody, lyrics: dict[int, tuple[str, bool]]) -> tuple[Syllable, ...]:
+    """Syllables, given by first note as (text, ends_word), each held over the wordless notes after it.
+
+    A rest ends the melisma, unless the word goes on.
+    """
+    firsts = sorted(lyrics)
+    is_after_rest = np.append(True, melody.start_q[1:] - melody.end_q[:-1] > MELISMA_GAP_Q)
+    syllables = []
+    for first, following in pairwise([*firsts, len(melody.pitch)]):
+        text, ends_word = lyrics[first]
+        rests = np.flatnonzero(is_after_rest[first + 1 : following])
+        n_notes = int(rests[0]) + 1 if len(rests) and ends_word else following - first
+        syllables.append(Syllable(first, n_notes, text, 0, ends_word))
+    return tuple(syllables)
+
+
+def marked_sections(labels: dict[int, str], n_bars: int) -> tuple[Section, ...]:
+    """From labels by bar, each holding until the next."""
+    firsts = sorted(bar for bar in labels if bar < n_bars)
+    return tuple(Section(labels[a], a, b - a) for a, b in pairwise([*firsts, n_bars]))
+
+
+def lyric_lines(syllables: Iterable[Syllable]) -> list[list[Syllable]]:
+    return [list(line) for _, line in groupby(syllables, lambda syllable: syllable.line)]
+
+
+def text_of(line: Iterable[Syllable]) -> str:
+    """Chinese is written without spaces."""
+    spaced = "".join(s.text + " " * s.ends_word for s in line).strip()
+    return re.sub(rf"(?<=[{HAN}，。！？、；：]) (?=[{HAN}])", "", spaced)

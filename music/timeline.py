@@ -91,3 +91,10 @@ class Timeline:
 
 def bar_length_q(meter: Meter) -> float:
     return 4 * meter[0] / meter[1]
+
+
+def meter_of(length_q: float, denominator: int = 4) -> Meter:
+    """For a bar of that length, counted in `denominator`ths or in as little less as it takes."""
+    while denominator < 64 and (length_q * denominator / 4) % 1:
+        denominator *= 2
+    return max(1, round(length_q * denominator / 4)), denominator
