@@ -1,0 +1,202 @@
+"""The studio's tools, on float32 audio of shape (samples, channels) at 44.1 kHz.
+
+Dynamics are worked out for blocks of a few samples, and applied as a smooth curve of gains.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...music.audio import SAMPLE_RATE
+from ...support.jit import kernel
+from ...support.parallel import workers
+
+BLOCK = 49  # samples: a whole number of blocks makes BS.1770's 100 ms
+BLOCKS_PER_S = SAMPLE_RATE // BLOCK
+FFT_SIZE = 1 << 18
+LOOK_AHEAD_BLOCKS = 4
+LIMITER_RELEASE_S = 0.09
+SINC_TAPS = 16
+SILENT_POWER = 1e-7  # -70 LUFS, the absolute gate
+
+Biquad = tuple[float, float, float, float, float]  # b0, b1, b2, a1, a2
+# BS.1770's two filters, for our rate.
+K_WEIGHTING: tuple[Biquad, ...] = (
+    (1.53084123, -2.65098000, 1.16907908, -1.66365511, 0.71259543),
+    (1.0, -2.0, 1.0, -1.98916967, 0.98919904),
+)
+
+
+def amplitude(decibels: float) -> float:
+    return 10 ** (decibels / 20)
+
+
+def biquad(kind: str, hz: float, decibels: float = 0.0, q: float = 0.707) -> Biquad:
+    """A "high-pass", "low-pass", "band-pass", "bell" or "high shelf" of the Audio EQ Cookbook."""
+    angle, a = 2 * math.pi * hz / SAMPLE_RATE, 10 ** (decibels / 40)
+    cos, alpha = math.cos(angle), math.sin(angle) / (2 * q)
+    poles, slope = (1 + alpha, -2 * cos, 1 - alpha), 2 * math.sqrt(a) * alpha
+    above, below = a + 1 + (a - 1) * cos, a + 1 - (a - 1) * cos
+    zeros, poles = {
+        "high-pass": (((1 + cos) / 2, -1 - cos, (1 + cos) / 2), poles),
+        "low-pass": (((1 - cos) / 2, 1 - cos, (1 - cos) / 2), poles),
+        "band-pass": ((alpha, 0, -alpha), poles),
+        "bell": (
+            (1 + alpha * a, -2 * cos, 1 - alpha * a),
+            (1 + alpha / a, -2 * cos, 1 - alpha / a),
+        ),
+        "high shelf": (
+            (a * (above + slope), -2 * a * (a - 1 + (a + 1) * cos), a * (above - slope)),
+            (below + slope, 2 * (a - 1 - (a + 1) * cos), below - slope),
+        ),
+    }[kind]
+    b0, b1, b2, a1, a2 = (value / poles[0] for value in (*zeros, *poles[1:]))
+    return b0, b1, b2, a1, a2
+
+
+def filtered(audio: np.ndarray, biquads: Sequence[Biquad]) -> np.ndarray:
+    audio = np.array(audio, np.float32, order="C")
+    _filter(audio, np.array(biquads), np.zeros((len(biquads), audio.shape[1], 2)))
+    return audio
+
+
+def block_powers(audio: np.ndarray) -> np.ndarray:
+    """The mean square of each block, summed over the channels."""
+    flat, size = audio.reshape(-1), BLOCK * audio.shape[1]
+    n_whole = len(flat) // size
+    whole, rest = flat[: n_whole * size].reshape(-1, size), flat[n_whole * size :]
+    return np.append(np.einsum("ij,ij->i", whole, whole), (rest**2).sum()).astype(float) / BLOCK
+
+
+def gated_lufs(weighted_powers: np.ndarray) -> float:
+    """BS.1770's integrated loudness from K-weighted block powers; minus infinity for silence."""
+    hop = BLOCKS_PER_S // 10
+    sums = np.append(0, np.cumsum(weighted_powers))
+    size = min(4 * hop, len(weighted_powers))
+    powers = (sums[size::hop] - sums[:-size:hop]) / size
+    powers = powers[powers > SILENT_POWER / amplitude(2 * -0.691)]
+    if not len(powers):
+        return -math.inf
+    return -0.691 + 10 * math.log10(powers[powers > powers.mean() / 10].mean())
+
+
+def followed(levels: np.ndarray, attack_s: float, release_s: float) -> np.ndarray:
+    """Block levels as a meter shows them, which rises and falls at these speeds."""
+    rise, fall = (
+        1 - math.exp(-1 / (s * BLOCKS_PER_S)) if s else 1.0 for s in (attack_s, release_s)
+    )
+    return _follow(np.array(levels, float), rise, fall)
+
+
+def compression(
+    powers: np.ndarray, threshold_db: float, ratio: float, attack_s: float, release_s: float
+) -> np.ndarray:
+    """The block gains of a compressor with a soft knee."""
+    over_db = 10 * np.log10(followed(powers, 0.004, 0.004) + 1e-12) - threshold_db
+    cut_db = (1 - 1 / ratio) * 2 * np.logaddexp(0, over_db / 2)
+    return 10 ** (followed(cut_db, attack_s, release_s) / -20)
+
+
+def true_peaks(audio: np.ndarray, floor: float) -> np.ndarray:
+    """Of each block, between the samples too wherever a sample exceeds `floor`."""
+    offsets = np.arange(SINC_TAPS) - (SINC_TAPS // 2 - 1) - np.array([[0.25], [0.5], [0.75]])
+    taps = np.sinc(offsets) * np.cos(np.pi * offsets / (SINC_TAPS + 2)) ** 2
+    peaks = np.zeros(len(audio) // BLOCK + 1)
+    _true_peaks(audio, taps.astype(np.float32), floor, peaks)
+    return peaks
+
+
+def limiting(peaks: np.ndarray, ceiling: float) -> np.ndarray:
+    """Block gains that glide down ahead of each peak, so that none passes the ceiling."""
+    reach = LOOK_AHEAD_BLOCKS
+    cuts = np.pad(1 - ceiling / np.maximum(peaks, ceiling), (reach + 1, reach), "edge")
+    held = np.maximum.reduce([cuts[i : len(peaks) + reach + i] for i in range(reach + 2)])
+    released = followed(held, 0, LIMITER_RELEASE_S)
+    return 1 - np.convolve(released, np.full(reach + 1, 1 / (reach + 1)), "valid")
+
+
+def apply_gains(audio: np.ndarray, gains: np.ndarray) -> None:
+    """In place. Each gain holds at the start of its block, and glides to the next."""
+    _apply_gains(audio, np.append(gains, gains[-1]))
+
+
+def room(decay_s: float, predelay_s: float) -> np.ndarray:
+    """The stereo response of a room whose treble dies first, without rumble and of unit energy."""
+    n = round(1.1 * decay_s * SAMPLE_RATE)
+    time_s = np.arange(n, dtype=np.float32)[:, None] / SAMPLE_RATE
+    noise = np.random.default_rng(0).standard_normal((n, 2), np.float32)
+    response, lower = np.zeros_like(noise), filtered(noise, [biquad("low-pass", 220, q=0.5)])
+    for hz, life, gain in ((1500, 1.0, 1.0), (4500, 0.75, 0.8), (10_000, 0.45, 0.55)):
+        upper = filtered(noise, [biquad("low-pass", hz, q=0.5)])
+        response += gain * (upper - lower) * 1e-3 ** (time_s / (life * decay_s))
+        lower = upper
+    response *= 1 - np.exp(time_s / -0.012)
+    response /= np.sqrt((response**2).sum() / 2)
+    return np.pad(response, ((round(predelay_s * SAMPLE_RATE), 0), (0, 0)))
+
+
+def add_reverb(audio: np.ndarray, send: np.ndarray, response: np.ndarray) -> None:
+    """Add a mono `send`, as the room answers it, to stereo `audio`."""
+    spectra = np.fft.rfft(np.ascontiguousarray(response.T), FFT_SIZE)
+    hop = FFT_SIZE - len(response)
+
+    def answer(start: int) -> np.ndarray:
+        return np.fft.irfft(np.fft.rfft(send[start : start + hop], FFT_SIZE) * spectra)
+
+    starts = [start for start in range(0, len(send), hop) if send[start : start + hop].any()]
+    with workers() as threads:
+        for start, wet in zip(starts, threads.map(answer, starts), strict=True):
+            for channel, into in enumerate(audio[start : start + FFT_SIZE].T):
+                into += wet[channel, : len(into)]
+
+
+@kernel
+def _filter(audio: np.ndarray, biquads: np.ndarray, states: np.ndarray) -> None:
+    for i in range(len(audio)):
+        for channel in range(audio.shape[1]):
+            x = float(audio[i, channel])
+            for k in range(len(biquads)):
+                x += 1e-20  # keeps the states out of the slow subnormal range
+                y = biquads[k, 0] * x + states[k, channel, 0]
+                states[k, channel, 0] = (
+                    biquads[k, 1] * x + states[k, channel, 1] - biquads[k, 3] * y
+                )
+                states[k, channel, 1] = biquads[k, 2] * x - biquads[k, 4] * y
+                x = y
+            audio[i, channel] = x if abs(x) > 1e-12 else 0.0
+
+
+@kernel
+def _follow(levels: np.ndarray, rise: float, fall: float) -> np.ndarray:
+    level = 0.0
+    for i in range(len(levels)):
+        level += (levels[i] - level) * (rise if levels[i] > level else fall)
+        levels[i] = level
+    return levels
+
+
+@kernel
+def _true_peaks(audio: np.ndarray, taps: np.ndarray, floor: float, peaks: np.ndarray) -> None:
+    before = SINC_TAPS // 2 - 1
+    for i in range(len(audio)):
+        for channel in range(audio.shape[1]):
+            peak = abs(audio[i, channel])
+            if peak > floor or (i + 1 < len(audio) and abs(audio[i + 1, channel]) > floor):
+                for phase in range(3):
+                    between = np.float32(0)
+                    for k in range(max(before - i, 0), min(len(audio) - i + before, SINC_TAPS)):
+                        between += taps[phase, k] * audio[i - before + k, channel]
+                    peak = max(peak, abs(between))
+            if peak > peaks[i // BLOCK]:
+                peaks[i // BLOCK] = peak
+
+
+@kernel
+def _apply_gains(audio: np.ndarray, gains: np.ndarray) -> None:
+    for block in range(len(gains) - 1):
+        gain, step = gains[block], (gains[block + 1] - gains[block]) / BLOCK
+        for i in range(block * BLOCK, min((block + 1) * BLOCK, len(audio))):
+            for channel in range(audio.shape[1]):
+                audio[i, channel] *= gain
+            gain += step
