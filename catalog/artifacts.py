@@ -1,4 +1,4 @@
-"""Recording shard sets, checkpoints and generations in the lake that they came from."""
+"""Recording shard sets, models and generations in the lake that they came from."""
 
 import json
 from dataclasses import asdict
@@ -96,7 +96,7 @@ def _record(snapshot: Snapshot, provenance: Provenance, location: str) -> None:
             seen.add(parent.artifact_id)
             made.append(parent)
             waiting += parent.parents
-    for details in (each.details for each in made if each.kind == "shards"):
+    for details in (each.details for each in made if "split_checksum" in each.details):
         name, version = details["split"], details["split_version"]
         if split_checksum(snapshot, name, version) != details["split_checksum"]:
             raise NotelakeError(
@@ -119,7 +119,7 @@ def _row(provenance: Provenance, location: str | None) -> dict:
         "parent_ids": [parent.artifact_id for parent in provenance.parents],
         "piece_ids": [provenance.details["sha256"][:PIECE_ID_LENGTH]]
         if provenance.kind == "prompt"
-        else [],
+        else provenance.details.get("piece_ids", []),
         "provenance": json.dumps(asdict(provenance)),
         "recorded_at": now(),
     }

@@ -26,7 +26,8 @@ from ..music.piece import (
 from ..support.jit import interpreted
 from .fingerprint import SKETCH_SIZE, fingerprint, n_sections_of
 from .piece_ids import PIECE_ID_LENGTH
-from .schemas import SCHEMAS, list_columns
+from .schemas import SCHEMAS, SHEET_COLUMNS, list_columns
+from .sheets import read_sheet
 
 LAST_PIANO_PROGRAM = 7
 
@@ -35,6 +36,7 @@ LAST_PIANO_PROGRAM = 7
 class Content:
     sha256: str
     data: bytes
+    is_sheet: bool = False  # MusicXML
 
     @property
     def piece_id(self) -> str:
@@ -42,14 +44,17 @@ class Content:
         return self.sha256[:PIECE_ID_LENGTH]
 
 
-def content_of(data: bytes) -> Content:
-    return Content(hashlib.sha256(data).hexdigest(), data)
+def content_of(data: bytes, is_sheet: bool = False) -> Content:
+    return Content(hashlib.sha256(data).hexdigest(), data, is_sheet)
 
 
 def rows_of(contents: Sequence[Content]) -> pa.Table:
     """Parse and fingerprint files."""
     originals = [content.data for content in contents]
-    reading = read_many(originals)
+    sheets = {i: read_sheet(content.data) for i, content in enumerate(contents) if content.is_sheet}
+    reading = read_many(
+        [sheets[i].midi if i in sheets else data for i, data in enumerate(originals)]
+    )
     batch, words = reading.batch, reading.words
     prints = fingerprint(batch)
     n_sections = interpreted(n_sections_of)(prints.n_shingles[:, 0])
@@ -78,7 +83,11 @@ def rows_of(contents: Sequence[Content]) -> pa.Table:
         ),
         "trace": _binary(prints.traces, prints.trace_starts),
         "original": originals,
+        **{name: [None] * len(contents) for name in SHEET_COLUMNS},
     }
+    for i, sheet in sheets.items():
+        for name, value in (sheet.columns | {"reason": sheet.reason or row["reason"][i]}).items():
+            row[name][i] = value
     timelines = (reading.timeline(kind) for kind in (Tempos, Meters, Keys))
     for rows, starts in (batch[0:2], batch[2:4], batch[4:6], *timelines):
         offsets = pa.array(starts, pa.int32())

@@ -1,4 +1,4 @@
-"""A split for other tools: a table, a data card with Croissant metadata, or the MIDI files."""
+"""A split for other tools: a table, a data card with Croissant metadata, or its files."""
 
 import io
 from pathlib import Path
@@ -18,6 +18,7 @@ from .families import up_to_date
 from .lake import Lake, Snapshot, open_lake
 from .piece_ids import id_bytes, places_of
 from .queries import sql_files
+from .sheets import begins_as_score
 from .splits import existing_version
 
 FORMATS = ("csv", "parquet", "card", "midi")
@@ -59,10 +60,14 @@ def _csv(rows: pa.Table) -> bytes:
     return text.getvalue().encode()
 
 
+def _suffix(data: bytes) -> str:
+    return ".mxl" if data.startswith(b"PK") else ".musicxml" if begins_as_score(data) else ".mid"
+
+
 def _write_originals(snapshot: Snapshot, rows: pa.Table, store: Store) -> pa.Table:
     """Files are named by id, since a source's own names must never reach the file system."""
     names = [
-        f"{part}/{piece_id}.mid"
+        f"{part}/{piece_id}"
         for piece_id, part in zip(*rows.select([0, 1]).to_pydict().values(), strict=True)
     ]
     order = np.argsort(piece_ids := id_bytes(rows["piece_id"]))
@@ -71,6 +76,7 @@ def _write_originals(snapshot: Snapshot, rows: pa.Table, store: Store) -> pa.Tab
         for name, theirs, ours in places.by_file(np.arange(len(names))):
             originals = snapshot.lake.read("contents", name, ["original"])["original"].take(theirs)
             for row, data in zip(order[ours], originals.to_pylist(), strict=True):
+                names[row] += _suffix(data)
                 store.write(names[row], data)
             advance(len(ours))
     return rows.rename_columns({"path": "source_path"}).add_column(0, "path", pa.array(names))

@@ -37,6 +37,12 @@ def _texts(*names: str) -> dict[str, pa.DataType]:
     return dict.fromkeys(names, TEXT)
 
 
+# Only lead sheets have these.
+SHEET_COLUMNS = {
+    **dict.fromkeys(("beat_time_us", "chord_start_us", "chord_end_us"), pa.list_(LONG)),
+    "beat_is_downbeat": pa.list_(pa.bool_()),
+    "chord_label": pa.list_(TEXT),
+}
 # In the order of their commits: a table comes after those that it makes visible.
 _COLUMNS: dict[str, dict[str, pa.DataType]] = {
     # One row per distinct run of bytes, refused ones too: a later parser may read them.
@@ -49,6 +55,7 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         **dict.fromkeys(REPAIRS, INT),
         **{name: type for kind in LIST_PREFIXES for name, type in _lists(kind).items()},
         "track_name": pa.list_(TEXT),
+        **SHEET_COLUMNS,
         "notes_hash": LONG,
         "n_texture_shingles": INT,
         "n_melody_shingles": INT,

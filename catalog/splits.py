@@ -99,8 +99,9 @@ def _split(snapshot: Snapshot, name: str, asked: dict) -> Split:
     if version and settings != earlier:
         if snapshot.query("SELECT 1 FROM artifacts WHERE split_name = $name", name=name).num_rows:
             raise NotelakeError(
-                f"Shards were made from the split {name}, and drawing it again with other settings "
-                "would move training pieces into its test part. Give the new one another --name."
+                f"Shards or models were made from the split {name}, and drawing it again with other "
+                "settings would move training pieces into its test part. Give the new one another "
+                "--name."
             )
         settings = replace(settings, since_version=version + 1)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from ..catalog.declarations import PATH_COLUMNS, checked
 from ..support.errors import NotelakeError
 from ..support.tables import NoHeader, read_rows
+from .chord_files import attach_chord_files
 from .layouts import LAYOUTS, PLAIN
 from .listing import Facts, Listing
 from .metadata_table import MetadataTable, facts_by_path, metadata_table
@@ -55,6 +56,11 @@ def describe(listing: Listing, declared: Declarations) -> dict[str, Description]
     chosen = declared.layout or PLAIN
     unrecognised = (chosen, LAYOUTS[chosen].terms if chosen in LAYOUTS else {})
 
+    for path, heading in listing.headings.items():
+        name, facts = usual.get(path, unrecognised)
+        usual[path] = (name, heading | facts)
+    attach_chord_files(listing)
+
     stated: dict[str, Facts] = {}
     for folder, table in _tables_in(listing):
         stated |= facts_by_path(table, listing, folder)
@@ -65,7 +71,7 @@ def describe(listing: Listing, declared: Declarations) -> dict[str, Description]
         stated |= {path: stated.get(path, {}) | facts for path, facts in given.items()}
     return {
         path: Description(*usual.get(path, unrecognised), declared.facts | stated.get(path, {}))
-        for path in listing.midi_paths
+        for path in listing.piece_paths
     }
 
 

@@ -19,22 +19,23 @@ Facts = dict[str, str | None]  # some of catalog.schemas.DECLARED
 @dataclass
 class Listing:
     name: str  # of the folder or archive
-    midi_paths: list[str] = field(default_factory=list)
+    piece_paths: list[str] = field(default_factory=list)  # MIDI files and lead sheets
+    headings: dict[str, Facts] = field(default_factory=dict)  # of each lead sheet
     others: dict[str, Member] = field(default_factory=dict)
     roles: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # role, and for whom
     notices: list[str] = field(default_factory=list)
 
     def named(self, pattern: str) -> Iterator[tuple[str, str]]:
-        """The files that are not MIDI and have such a name, each as its folder and its path."""
+        """The files that are not music and have such a name, each as its folder and its path."""
         matches = re.compile(f"(.*/)?(?!\\._)(?:{pattern})", re.I).fullmatch
         for path in self.others:
             if found := matches(path):
                 yield found[1] or "", path
 
     def matching(self, pattern: str) -> Iterator[tuple[str, re.Match[str]]]:
-        """The MIDI files whose paths, with the source's name in front, end in this way."""
+        """The music files whose paths, with the source's name in front, end in this way."""
         search = re.compile(f"(?:^|/)(?:{pattern})$").search
-        for path in self.midi_paths:
+        for path in self.piece_paths:
             if found := search(f"{self.name}/{path}"):
                 yield path, found
 

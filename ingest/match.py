@@ -25,7 +25,7 @@ MOST_MATCHES = 16
 
 
 def match(lake: Lake | str | Path, source: str | Path) -> pa.Table:
-    """For each MIDI file of the source, the lake's nearest pieces, or one row without a match."""
+    """For each file of the source, the lake's nearest pieces, or one row without a match."""
     snapshot, path, found = open_lake(lake).snapshot(), Path(source).expanduser(), Scan(Listing(""))
     with workers() as pool, ExitStack() as keep_open, progress("Reading files") as advance:
         contents = scan(members(path, snapshot.lake.store.location, keep_open), found)
@@ -36,7 +36,7 @@ def match(lake: Lake | str | Path, source: str | Path) -> pa.Table:
             )
             advance(rows.num_rows)
     if not prints:
-        raise NotelakeError(f"{source} holds no MIDI files that can be read.")
+        raise NotelakeError(f"{source} holds no MIDI or MusicXML files that can be read.")
 
     read = pa.concat_tables(prints)
     library = load_library(snapshot, prints)

@@ -41,7 +41,7 @@ def metadata_table(rows: list[Row], name: str) -> MetadataTable:
 
 def facts_by_path(table: MetadataTable, listing: Listing, folder: str = "") -> dict[str, Facts]:
     """`folder` is where the table lies in its source; it speaks only of the files below."""
-    finder = PathFinder(p[len(folder) :] for p in listing.midi_paths if p.startswith(folder))
+    finder = PathFinder(p[len(folder) :] for p in listing.piece_paths if p.startswith(folder))
     found: dict[str, Facts] = {}
     absent: list[Entry] = []
     for entry in table.entries:

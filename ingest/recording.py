@@ -32,7 +32,7 @@ class Described:
 
 
 def sidecar_rows(scan: Scan) -> list[dict[str, Any]]:
-    """A row for each file that is not MIDI. Only those with a role are read."""
+    """A row for each file that is not music. Only those with a role are read."""
     listing, rows = scan.listing, []
     piece_ids = {file.path: file.sha256 and file.sha256[:PIECE_ID_LENGTH] for file in scan.files}
     for path, member in listing.others.items():

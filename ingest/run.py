@@ -66,7 +66,7 @@ def ingest(
                         advance()
                         yield content
                     if not found.files:
-                        raise NotelakeError(f"{path} holds no MIDI files.")
+                        raise NotelakeError(f"{path} holds no MIDI or MusicXML files.")
                     descriptions, name = (
                         describe(found.listing, declared),
                         corpus or found.listing.name,

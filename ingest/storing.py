@@ -12,6 +12,7 @@ from ..support.parallel import Workers
 
 # Small batches keep every core busy on a small corpus; large ones keep a large lake's files few.
 MIN_BATCH_BYTES, MAX_BATCH_BYTES = 6 << 20, 24 << 20
+SHEET_BYTES = 256 << 10  # a sheet counts as so many more: it is slow, and progress should show
 BATCHES_PER_COMMIT = 32  # what a killed run can lose
 
 Reasons = dict[str, str | None]  # by piece id: why the content is no piece, or None if it is one
@@ -64,7 +65,7 @@ def batches(contents: Iterable[Content], known: set[str]) -> Iterator[list[Conte
         if content.piece_id not in known:
             known.add(content.piece_id)
             batch.append(content)
-            batch_bytes += len(content.data)
+            batch_bytes += len(content.data) + SHEET_BYTES * content.is_sheet
             if batch_bytes >= min(max(MIN_BATCH_BYTES, total_bytes // 24), MAX_BATCH_BYTES):
                 yield batch
                 batch, batch_bytes, total_bytes = [], 0, total_bytes + batch_bytes

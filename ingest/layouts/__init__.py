@@ -1,8 +1,9 @@
 """One module per corpus layout. Each recognises its own files, wherever they lie in a source."""
 
-from . import aria, asap, giantmidi, lakh, maestro, pop909
+from . import aria, asap, giantmidi, lakh, maestro, openewld, pop909
 
 LAYOUTS = {
-    module.LAYOUT.name: module.LAYOUT for module in (asap, pop909, maestro, giantmidi, aria, lakh)
+    module.LAYOUT.name: module.LAYOUT
+    for module in (asap, pop909, maestro, giantmidi, aria, lakh, openewld)
 }
 PLAIN = "plain"

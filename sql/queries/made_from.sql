@@ -13,4 +13,4 @@ WITH bound AS (
 SELECT kind, name, part, held_as, count(DISTINCT piece_id) AS n_pieces, is_present
 FROM uses JOIN bound USING (piece_id)
 GROUP BY kind, name, part, held_as, is_present
-ORDER BY list_position(['split', 'shards', 'checkpoint', 'generation'], kind), name, part, held_as DESC
+ORDER BY list_position(['split', 'shards', 'checkpoint', 'harmonizer', 'generation'], kind), name, part, held_as DESC

@@ -4,6 +4,7 @@ WITH latest AS (
     FROM sidecar_log SEMI JOIN file_log USING (piece_id) GROUP BY piece_id, role
 )
 SELECT piece_id, role,
-       string_split(replace(trim(unnest(string_split(text, chr(10))), ' ' || chr(13)), chr(9), ' '), ' ')
-           AS fields
+       list_filter(string_split(translate(unnest(string_split(text, chr(10))),
+                                          chr(9) || chr(13) || chr(65279), '   '), ' '),
+                   lambda field: field != '') AS fields
 FROM latest

@@ -1,4 +1,4 @@
--- Shard sets, checkpoints, generations and prompts, with the tier that they had when they were made.
+-- Shard sets, checkpoints, harmonisers, generations and prompts, with the tier that they had when they were made.
 -- One is no longer present once it is reported deleted, or another takes its location.
 FROM (
     SELECT artifact_id, kind, location, license_tier, split_name, split_version, parent_ids,

@@ -1,4 +1,5 @@
--- Every piece that went into every artifact. A checkpoint learns from the train part alone.
+-- Every piece that went into every artifact. A checkpoint learns from the train part alone,
+-- and a harmoniser from those pieces of it that it lists.
 WITH RECURSIVE ancestry(artifact_id, ancestor_id) AS (
     SELECT artifact_id, artifact_id FROM artifact_log
     UNION
@@ -8,10 +9,11 @@ WITH RECURSIVE ancestry(artifact_id, ancestor_id) AS (
         USING (ancestor_id)
 ), sources AS (
     SELECT artifact_id AS ancestor_id, piece_id, part
-    FROM (SELECT DISTINCT artifact_id, split_name AS name, split_version AS version FROM artifact_log)
+    FROM (SELECT DISTINCT artifact_id, split_name AS name, split_version AS version
+          FROM artifact_log WHERE kind != 'harmonizer')
     JOIN split_log USING (name, version) WHERE part != 'excluded'
     UNION
-    SELECT artifact_id, unnest(piece_ids), 'prompt' FROM artifact_log
+    SELECT artifact_id, unnest(piece_ids), if(kind = 'prompt', 'prompt', 'train') FROM artifact_log
 )
 SELECT DISTINCT artifact_id, kind, location, is_present, piece_id, part
 FROM artifacts JOIN ancestry USING (artifact_id) JOIN sources USING (ancestor_id)
