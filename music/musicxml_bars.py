@@ -139,7 +139,7 @@ def _note(written: Any, shift: int, verses: dict[int, int]) -> WrittenNote:
     lyrics = {}
     for lyric in written.lyrics:
         # Writers type the verse's number, and hyphens, into the syllable.
-        text = re.sub(r"^\s*\d+[.)]\s*|_", "", lyric.text or "").strip()
+        text = re.sub(r"^\s*\d(?:[.)]\s*|\s+(?=\D))|_", "", lyric.text or "").strip()
         syllabic = lyric.components[-1].syllabic if lyric.isComposite else lyric.syllabic
         if re.search(r"\w", text):
             ends_word = syllabic not in ("begin", "middle") and not text.endswith("-")
@@ -192,6 +192,15 @@ def _read_order(part: stream.Part, bars: list[WrittenBar]) -> None:
         spanned = [places[id(m)] for m in bracket.getSpannedElements() if id(m) in places]
         for written in bars[min(spanned, default=0) : max(spanned, default=-1) + 1]:
             written.signs.endings = tuple(n or 1 for n in bracket.numberRange)
+    # A bracket is often drawn over an ending's first bar alone.
+    ending, since = (), 0
+    for i, signs in enumerate(written.signs for written in bars):
+        if signs.endings or signs.opens_repeat:
+            ending, since = signs.endings, i
+        if signs.n_plays:
+            for written in bars[since : i + 1] if 1 in ending else ():
+                written.signs.endings = ending
+            ending = ()
 
 
 def _chord(symbol: harmony.ChordSymbol) -> Chord | None:

@@ -1,6 +1,5 @@
 """A MusicXML lead sheet as it is performed: repeats unfolded, and every verse sung."""
 
-from dataclasses import replace
 from itertools import groupby, pairwise
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from ..support.errors import NotelakeError
 from .musicxml_bars import MAX_XML_BYTES, Lyric, WrittenBar, written_bars
 from .phrasing import with_lines
 from .repeats import playing_order
-from .song import MAX_SONG_S, ChordSpan, Song, attached, marked_sections, one_voice
+from .song import MAX_SONG_S, ChordSpan, Song, attached, joined, marked_sections, one_voice
 from .timeline import (
     DEFAULT_QUARTERS_PER_MINUTE,
     EPSILON_Q,
@@ -154,10 +153,6 @@ def _chords(played: list[WrittenBar], starts_q: list[float], end_q: float) -> tu
         for bar, start_q in zip(played, starts_q, strict=True)
         for offset_q, chord in bar.chords
     }
-    spans: list[ChordSpan] = []
-    for start_q, stop_q in pairwise([*sorted(q for q in changes if q < end_q), end_q]):
-        if spans and spans[-1].chord == changes[start_q]:
-            spans[-1] = replace(spans[-1], end_q=stop_q)
-        else:
-            spans.append(ChordSpan(start_q, stop_q, changes[start_q]))
-    return tuple(spans) if any(span.chord for span in spans) else ()
+    edges_q = pairwise([*sorted(q for q in changes if q < end_q), end_q])
+    spans = joined(ChordSpan(start_q, stop_q, changes[start_q]) for start_q, stop_q in edges_q)
+    return spans if any(span.chord for span in spans) else ()

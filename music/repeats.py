@@ -64,8 +64,9 @@ def _passages(bars: list[Signs]) -> list[_Passage]:
             passage = passages[-1]
             is_closed = passage.n_turns > 1 or passage.endings
             if endings:
-                passage.endings += [[]] * (n == 0)
-                passage.endings[-1] = [*passage.endings[-1], i]
+                if n == 0:
+                    passage.endings.append([])
+                passage.endings[-1].append(i)
                 # An ending that goes back is followed by one more turn, bracketed or not.
                 passage.n_turns = max(passage.n_turns, max(endings) + bool(bars[i].n_plays))
             elif is_closed or (bars[i].opens_repeat and passage.body):

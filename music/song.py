@@ -122,3 +122,14 @@ def text_of(line: Iterable[Syllable]) -> str:
     """Chinese is written without spaces."""
     spaced = "".join(s.text + " " * s.ends_word for s in line).strip()
     return re.sub(rf"(?<=[{HAN}，。！？、；：]) (?=[{HAN}])", "", spaced)
+
+
+def joined(spans: Iterable[ChordSpan]) -> tuple[ChordSpan, ...]:
+    """Neighbours with the same chord as one."""
+    whole: list[ChordSpan] = []
+    for span in spans:
+        if whole and whole[-1].chord == span.chord and span.start_q - whole[-1].end_q < EPSILON_Q:
+            whole[-1] = ChordSpan(whole[-1].start_q, span.end_q, span.chord)
+        elif span.end_q > span.start_q:
+            whole.append(span)
+    return tuple(whole)
