@@ -1,0 +1,49 @@
+"""One pass of the listener over a recording, from which beats, chords and keys are all read."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from .network import CONTEXT_STEPS, Logits, forward, network_inputs
+from .spectra import FRAMES_PER_STEP, spectra_of
+
+WEIGHTS_PATH = Path(__file__).parent / "data" / "listener.safetensors"
+STEPS_AT_ONCE = 1500
+AUDIBLE_LEVEL = 0.01  # 40 dB below the loud passages
+
+
+@dataclass(frozen=True)
+class Hearing:
+    logits: Logits
+    is_audible: np.ndarray  # for each frame
+    seconds: float
+
+    @property
+    def is_step_audible(self) -> np.ndarray:
+        return np.asarray(self.is_audible.reshape(-1, FRAMES_PER_STEP).any(axis=1))
+
+
+def hear(audio: np.ndarray, rate: int) -> Hearing:
+    """Audio is (samples,) or (samples, channels), at any rate and level."""
+    spectra = spectra_of(audio, rate)
+    margin = CONTEXT_STEPS * FRAMES_PER_STEP
+    bands = np.pad(spectra.bands, ((margin, margin), (0, 0)))
+    pitches = np.pad(spectra.pitches, ((CONTEXT_STEPS, CONTEXT_STEPS), (0, 0)))
+    parts = []
+    for start in range(0, len(spectra.pitches), STEPS_AT_ONCE):
+        end = start + STEPS_AT_ONCE + 2 * CONTEXT_STEPS
+        frames = slice(start * FRAMES_PER_STEP, end * FRAMES_PER_STEP)
+        inputs = network_inputs(bands[frames], pitches[start:end])
+        beat, downbeat, *harmony = forward(_weights(), *inputs)
+        harmony = [each[CONTEXT_STEPS:-CONTEXT_STEPS] for each in harmony]
+        parts.append([beat[margin:-margin], downbeat[margin:-margin], *harmony])
+    logits = Logits(*(np.concatenate(each, dtype=float) for each in zip(*parts, strict=True)))
+    return Hearing(logits, spectra.level > AUDIBLE_LEVEL, spectra.seconds)
+
+
+@cache
+def _weights() -> dict[str, np.ndarray]:
+    return {name: weight.astype(np.float32) for name, weight in load_file(WEIGHTS_PATH).items()}
