@@ -8,7 +8,7 @@ import sys
 import typer
 
 from ..support.errors import NotelakeError
-from . import lake_commands, model_commands, provenance_commands
+from . import harmony_commands, lake_commands, model_commands, provenance_commands, song_commands
 
 EXTRAS = {"torch": "models", "safetensors": "models", "dask": "cluster", "distributed": "cluster"}
 
@@ -23,6 +23,8 @@ app = typer.Typer(
 app.add_typer(lake_commands.app)
 app.add_typer(provenance_commands.app)
 app.add_typer(model_commands.app)
+app.add_typer(song_commands.app)
+app.add_typer(harmony_commands.app)
 
 
 def main() -> None:

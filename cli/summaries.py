@@ -1,6 +1,7 @@
 """What each command says when it is done."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -11,7 +12,10 @@ if TYPE_CHECKING:
     from ..catalog.takedown import Blocked
     from ..features.shard_writer import WrittenShards
     from ..inference.continuation import Continuation
+    from ..inference.song.harmonize_score import Harmonized
+    from ..inference.song.pipeline import MadeSong
     from ..ingest.run import Ingested
+    from ..music.song import Song
     from ..training.run import Trained
 
 MAX_AUDIT_ROWS = 10
@@ -140,6 +144,53 @@ def _continuation(made: "Continuation") -> None:
     )
 
 
+def _keys(song: "Song") -> str:
+    return ", then ".join(str(key) for _, key in song.keys)
+
+
+def _harmonized(made: "Harmonized") -> None:
+    print(
+        f"Wrote {made.location}: {count(len(made.song.chords), 'chord')} in {_keys(made.song)}, "
+        f"tier {made.provenance.license_tier}."
+    )
+    for notice in made.notices:
+        print(f"  Note: {notice}")
+
+
+def _song(made: "MadeSong") -> None:
+    from ..inference.song.draft import tempo_of
+
+    song, seconds = made.song, round(made.song.timeline.end_s)
+    meters = ", ".join(f"{above}/{below}" for above, below in dict.fromkeys(song.timeline.meters))
+    print(
+        f"{Path(made.location, 'song.wav')}: {seconds // 60}:{seconds % 60:02} in {_keys(song)}, "
+        f"{meters} at {tempo_of(song):.0f} BPM."
+    )
+    print(f"  Form: {', '.join(f'{section.label} {section.n_bars}' for section in song.sections)}.")
+    if register := made.register:
+        octaves = (
+            f"{count(abs(register.octave), 'octave')} {'above' if register.octave > 0 else 'below'}"
+        )
+        print(
+            f"  Voice: {register.voice}, {octaves if register.octave else 'at'} the written pitch."
+        )
+    for text, understood in made.styles.items():
+        labels = dict.fromkeys(section.label for section in song.sections if section.style == text)
+        print(f"  Style{f' of the {chr(47).join(labels)}' * (len(made.styles) > 1)}: {understood}.")
+    print(f"  Tier: {made.provenance.license_tier}. CREDITS.txt says whether you may release it.")
+    written = [name for name in made.made if "/" not in name]
+    print(f"  Wrote: {', '.join(written)}." if written else "  Everything was up to date.")
+    if made.edited:
+        print(f"  Kept your edits to: {', '.join(made.edited)}.")
+    for name, changed in made.stale.items():
+        print(
+            f"  Stale: {name} is kept as you edited it, so it does not follow the change of "
+            f"{' and '.join(changed)}. Delete it to have it made again."
+        )
+    for notice in made.notices:
+        print(f"  Note: {notice}")
+
+
 SUMMARIES = {
     "list[Ingested]": _ingested,
     "Families": _families,
@@ -150,4 +201,6 @@ SUMMARIES = {
     "Blocked": _blocked,
     "Trained": _trained,
     "Continuation": _continuation,
+    "Harmonized": _harmonized,
+    "MadeSong": _song,
 }

@@ -1,5 +1,6 @@
 """Beats and bars from the accents of notes that keep a known tempo."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -84,9 +85,7 @@ def find_bars(
         score, places = _bar_places(scores)
         found.append((score + accompanied * fits[phase], early_q, places))
     _, early_q, places = max(found)
-    counts = [
-        place + 1 for place, following in zip(places, places[1:], strict=False) if not following
-    ]
+    counts = [place + 1 for place, following in pairwise(places) if not following]
     counts, origin_q = [*counts, count], float(places[0] + early_q)
     return (
         Bars(origin_q - counts[0], counts[1:]) if origin_q >= counts[0] else Bars(origin_q, counts)

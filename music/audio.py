@@ -14,10 +14,16 @@ SAMPLE_RATE = 44_100
 MAX_AUDIO_S = 3600
 
 
-def read_audio(path: str | Path, rate: int = SAMPLE_RATE) -> np.ndarray:
-    """WAV, FLAC, MP3 or Ogg at any rate, as (samples, channels)."""
+def read_audio(
+    source: bytes | str | Path, rate: int = SAMPLE_RATE, name: str = "The audio"
+) -> np.ndarray:
+    """WAV, FLAC, MP3 or Ogg at any rate, as (samples, channels). `name` is for messages about bytes."""
+    path = name if isinstance(source, bytes) else source
     try:
-        with open(path, "rb") as file, soundfile.SoundFile(file) as sound:
+        with (
+            io.BytesIO(source) if isinstance(source, bytes) else open(path, "rb") as file,
+            soundfile.SoundFile(file) as sound,
+        ):
             if sound.frames > MAX_AUDIO_S * sound.samplerate:
                 raise NotelakeError(f"{path} is over the limit of {MAX_AUDIO_S // 60} minutes.")
             return resample(sound.read(dtype="float32", always_2d=True), sound.samplerate, rate)

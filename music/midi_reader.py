@@ -98,10 +98,10 @@ def read_many(files: Sequence[bytes]) -> Reading:
     return Reading(batch, reasons, facts[:, 1], facts[:, 2], repairs, words, marks, mark_starts)
 
 
-def read_midi(source: bytes | str | Path) -> Piece:
-    """Read one MIDI file, given as a path or as its bytes."""
+def read_midi(source: bytes | str | Path, name: str = "The MIDI data") -> Piece:
+    """Read one MIDI file, given as a path, or as its bytes and a name for messages."""
     if isinstance(source, bytes):
-        name, data = "The MIDI data", source
+        data = source
     else:
         with open(source, "rb") as file:
             name, data = str(source), file.read(MAX_FILE_BYTES + 1)

@@ -22,10 +22,12 @@ from .timeline import (
 MAX_SKIPPED_SYLLABLES = 3  # where a verse lacks more, it shares the words of another
 
 
-def read_musicxml(source: bytes | str | Path, part: str | None = None) -> Song:
+def read_musicxml(
+    source: bytes | str | Path, part: str | None = None, name: str = "The MusicXML data"
+) -> Song:
     """Plain or compressed. `part` is a name or a number; by default, the part with most words."""
     if isinstance(source, bytes):
-        name, data = "The MusicXML data", source
+        data = source
     else:
         with open(source, "rb") as file:
             name, data = str(source), file.read(MAX_XML_BYTES + 1)

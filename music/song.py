@@ -74,6 +74,7 @@ class Song:
     sections: tuple[Section, ...] = ()  # once planned, they cover every bar
     title: str = ""
     origin_q: float = 0.0  # where the clock of the score that it came from reads 0 s
+    transposition: int = 0  # semitones above that score
 
     def key_at(self, position_q: float) -> Key:
         return [C_MAJOR, *(key for start_q, key in self.keys if start_q <= position_q + EPSILON_Q)][

@@ -8,12 +8,13 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any
 
 from .errors import NotelakeError
 from .text import decode
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 MAX_TITLE_ROWS = 30
 SEPARATORS = ",\t;|"
@@ -44,7 +45,7 @@ def read_rows(data: bytes, name: str, key_columns: Collection[str]) -> list[Row]
                 header = [column_name(cell) for cell in cells]
                 if any(column in key_columns for column in header):
                     return list(_under(header, rows, name))
-    except (csv.Error, ValueError, pa.ArrowException) as error:
+    except (csv.Error, ValueError) as error:
         raise NotelakeError(f"{name} cannot be read as a table: {error}") from error
     raise NoHeader(
         f"{name} has no header row with a column named {' or '.join(list(key_columns)[:3])}."
@@ -72,9 +73,7 @@ def _readings(data: bytes, name: str) -> Iterator[Iterable[list[str]]]:
     if suffix in ("xlsx", "xls", "ods"):
         yield from _sheets(data)
     elif suffix == "parquet":
-        import pyarrow.parquet as pq
-
-        yield _grid(pq.read_table(pa.BufferReader(data)).to_pylist())
+        yield _grid(_parquet_records(data))
     elif suffix in ("json", "jsonl", "ndjson"):
         text = decode(data).strip()
         lines = (json.loads(line) for line in text.split("\n") if line.strip())
@@ -109,6 +108,16 @@ def _sheets(data: bytes) -> Iterator[Iterable[list[str]]]:
         raise ValueError(str(error)) from error
 
 
+def _parquet_records(data: bytes) -> list[Any]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        return pq.read_table(pa.BufferReader(data)).to_pylist()
+    except pa.ArrowException as error:
+        raise ValueError(str(error)) from error
+
+
 def _grid(records: list[Any]) -> list[list[str]]:
     if not all(isinstance(record, dict) for record in records):
         raise ValueError("it is not a list of records.")
@@ -122,12 +131,16 @@ def as_cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
 
 
-def records(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Any, ...]]:
+def from_cell(text: str) -> str:
+    return text[1:] if text[:1] == "'" and text[1:].startswith(FORMULA_STARTS) else text
+
+
+def records(batches: "Iterable[pa.RecordBatch]") -> Iterator[tuple[Any, ...]]:
     for batch in batches:
         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
-def write_csv(rows: pa.RecordBatchReader, out: io.TextIOBase) -> None:
+def write_csv(rows: "pa.RecordBatchReader", out: io.TextIOBase) -> None:
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(as_cell, rows.schema.names))
     writer.writerows(map(as_cell, record) for record in records(rows))

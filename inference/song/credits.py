@@ -1,6 +1,22 @@
 """What each part of a song is made from, and whether the song may be released."""
 
+import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+from ...support.provenance import Provenance, digest, made_from, most_restricted, provenance_from
+
+ANSWERS = {
+    "open": "Yes, commercially too, as far as notelake's parts go.",
+    "research": "Not commercially: {} used data that is for research only.",
+    "unknown": "Not known: nothing is declared about the terms of {}.",
+    "blocked": "No: {} used music that has been taken down.",
+}
+WAYS_OUT = (
+    "To be free of research-only data, give your own chords for every sung bar with --chords, or "
+    "use --harmonizer open. Chords that you edited in this folder still count as the harmoniser's."
+)
 
 
 @dataclass(frozen=True)
@@ -13,3 +29,63 @@ class Credit:
     source: str  # who is to be credited
     obligations: tuple[str, ...] = ()  # those that pass to the song
     remark: str = ""
+    provenance: Provenance | None = None  # of what was fitted from a lake
+
+
+def credit_from(fields: dict[str, Any]) -> Credit:
+    provenance = fields["provenance"] and provenance_from(fields["provenance"])
+    return Credit(
+        **fields | {"obligations": tuple(fields["obligations"]), "provenance": provenance}
+    )
+
+
+def fitted_credit(name: str, provenance: Provenance) -> Credit:
+    license, source = " AND ".join(provenance.licenses), "; ".join(provenance.credits)
+    duties = tuple(provenance.obligations)
+    return Credit(name, license, provenance.license_tier, source, duties, provenance=provenance)
+
+
+def credits_text(title: str, credits: Sequence[Credit]) -> str:
+    tier = most_restricted(credit.license_tier for credit in credits)
+    binding = [credit for credit in credits if credit.license_tier == tier]
+    duties = sorted({duty for credit in credits for duty in credit.obligations})
+    paragraphs = [
+        f"May I release this? {ANSWERS[tier].format(' and '.join(c.name for c in binding))}",
+        WAYS_OUT * (tier != "open" and any(credit.provenance for credit in binding)),
+        f"Tier: {tier}. Obligations: {', '.join(duties) or 'none'}.",
+        "The melody, the words, and any chords or recording that you gave are taken to be yours. "
+        "If they are someone else's, you need their permission too. This is not legal advice.",
+    ]
+    blocks = [title, *(textwrap.fill(text, 100) for text in paragraphs if text)]
+    for credit in credits:
+        facts = {
+            "Tier": credit.license_tier,
+            "License": credit.license,
+            "Obligations": ", ".join(credit.obligations),
+            "Credit": credit.source,
+            "Note": credit.remark,
+        }
+        indents = {"initial_indent": "  ", "subsequent_indent": "    "}
+        lines = (
+            textwrap.fill(f"{key}: {text}", 100, **indents) for key, text in facts.items() if text
+        )  # type: ignore[arg-type]
+        blocks.append("\n".join([credit.name[0].upper() + credit.name[1:], *lines]))
+    return "\n\n".join(blocks) + "\n"
+
+
+def song_provenance(credits: Sequence[Credit], details: dict[str, Any]) -> Provenance:
+    parents = [
+        c.provenance
+        or Provenance(
+            digest(c.name, c.source),
+            "part",
+            c.license_tier,
+            None,
+            c.license.split(" AND "),
+            [c.source],
+            list(c.obligations),
+            details={"name": c.name},
+        )
+        for c in credits
+    ]
+    return made_from("generation", parents, details)

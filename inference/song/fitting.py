@@ -20,12 +20,12 @@ ELIDED_SOUNDS = re.compile(r"[^ˈˌ]?[əɚᵻɪ][lnɹmŋ]?[zdt]?")
 SAME_ONSET_Q = 0.13
 
 # What a breath after a syllable is worth, by what ends with it.
-BREATH = {"stanza": 2.4, "line": 2.0, "clause": 1.0, "word": 0.2, "": -0.6}
-MELISMA_COST, MELISMA_BREATH, MELISMA_REST, MELISMA_REPEAT = 0.6, 1.0, 2.0, 2.0
-MELISMA_LEAP, MELISMA_LENGTH, LINE_END_MELISMA = 0.08, 0.5, 0.3
-STRESS = 0.8
+BREATH = {"stanza": 2.4, "line": 2.0, "clause": 1.0, "word": 0.1, "": -0.6}
+MELISMA_COST, MELISMA_BREATH, MELISMA_REST, MELISMA_REPEAT = 0.6, 0.25, 1.0, 2.0
+MELISMA_LEAP, MELISMA_LENGTH, LINE_END_MELISMA = 0.14, 0.25, 0.5
+STRESS = 0.4
 WORDLESS_COST, WORDLESS_NOTE_COST = 3.0, 1.0
-ELISION_COST, CROWDING_COST = 2.5, 5.0
+ELISION_COST, CROWDING_COST = 2.5, 7.5
 KNOWN_PLACE = 50.0
 
 

@@ -23,6 +23,7 @@ from .form import entries, find_sections
 from .likeness import with_tunes
 
 INTRO_BARS = INTERLUDE_BARS = OUTRO_BARS = 4
+MAX_STEP_BARS = 2000
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,18 @@ class Step:
 
 def plan(song: Song, intro_bars: int | None = None) -> Song:
     """The song with an intro, an outro and its sections."""
-    return lay_out(song, make_plan(song, (), intro_bars))
+    return lay_out(song, make_plan(song, find_sections(song), (), intro_bars))
 
 
-def make_plan(song: Song, stanzas: Sequence[Stanza], intro_bars: int | None = None) -> list[Step]:
+def make_plan(
+    song: Song,
+    sections: Sequence[Section],
+    stanzas: Sequence[Stanza] = (),
+    intro_bars: int | None = None,
+    outro_bars: int | None = None,
+) -> list[Step]:
     """Silent bars of the score are kept, and the lyrics' tags may name them or ask for more."""
-    sections, timeline = find_sections(song, stanzas), song.timeline
+    timeline = song.timeline
     asked: dict[int, Stanza] = {}  # by the number of sung sections that follow
     for i, stanza in enumerate(stanzas):
         if not stanza.lines and stanza.label:
@@ -54,7 +61,7 @@ def make_plan(song: Song, stanzas: Sequence[Stanza], intro_bars: int | None = No
         n_silent = (section.first_bar if section else timeline.n_bars) - bar
         tag = asked.get(n_following, Stanza())
         if section is None:
-            label, n_bars = "outro", max(n_silent, OUTRO_BARS)
+            label, n_bars = "outro", outro_bars or max(n_silent, OUTRO_BARS)
         elif not steps and bar == 0:
             has_pickup = song.melody.start_q[0] < song.span_q(section)[0] - EPSILON_Q
             wanted = max(n_silent, INTRO_BARS) if intro_bars is None else intro_bars
@@ -111,6 +118,7 @@ def lay_out(score: Song, steps: Sequence[Step]) -> Song:
         tuple(sections),
         score.title,
         score.origin_q + float(shifts_q[0]),
+        score.transposition,
     )
     return with_tunes(song)
 

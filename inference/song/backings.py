@@ -1,0 +1,68 @@
+"""Stage 4: the one interface through which a song gets its backing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...music.audio import SAMPLE_RATE, wav_bytes
+from ...music.midi_reader import read_midi
+from ...music.midi_writer import midi_bytes
+from ...music.song import Song
+from ...music.song_midi import on_timeline
+from ...support.errors import NotelakeError
+from . import facts
+from .credits import Credit
+from .folder import Kept, SongFolder
+
+STEM = "backing.wav"
+
+
+@dataclass(frozen=True)
+class Brief:
+    song: Song  # beats, chords, structure, styles, and the melody as it is sung
+    vocal: Callable[[], np.ndarray]  # waits for the singer, who works meanwhile
+    credits: tuple[Credit, ...]  # of the chords
+    seed: int
+    soundfont: Path | None
+
+
+# Gives STEM. It may keep further files in the folder, for the writer to edit.
+Backing = Callable[[Brief, SongFolder], Kept]
+
+
+def backing_named(name: str) -> Backing:
+    if name not in BACKINGS:
+        raise NotelakeError(
+            f'There is no backing "{name}". This notelake has: {", ".join(BACKINGS)}.'
+        )
+    return BACKINGS[name]
+
+
+def band(brief: Brief, folder: SongFolder) -> Kept:
+    from .band.arranger import arrange
+    from .band.render import render, soundfont_credit
+
+    song = brief.song
+    midi = folder.keep(
+        "backing.mid",
+        facts.of(song, *facts.CLOCK, "chords", "melody", "sections", "style")
+        | {"seed": brief.seed},
+        lambda: midi_bytes(on_timeline(arrange(song, brief.seed), song)),
+        brief.credits,
+        facts.CLOCK,
+    )
+
+    def play() -> bytes:
+        piece = read_midi(midi.data, str(folder.path / "backing.mid"))
+        n_samples = round(song.timeline.end_s * SAMPLE_RATE)
+        return wav_bytes(render(piece, n_samples, brief.soundfont))
+
+    font = brief.soundfont and (brief.soundfont.name, brief.soundfont.stat().st_size)
+    inputs = facts.of(song, *facts.CLOCK) | {"backing.mid": midi.sha256, "SoundFont": font}
+    credits = (*midi.credits, soundfont_credit(brief.soundfont))
+    return folder.keep(STEM, inputs, play, credits, facts.CLOCK)
+
+
+BACKINGS: dict[str, Backing] = {"band": band}

@@ -1,0 +1,260 @@
+"""A song as a MusicXML lead sheet: melody, words, chord symbols and sections.
+
+Written directly: music21 takes longer to load and lay out a sheet than all the rest of a song.
+"""
+
+import re
+from bisect import bisect_left
+from itertools import pairwise
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+
+from .chords import QUALITIES, Chord, semitones_of
+from .keys import Key, spell
+from .song import Song, Syllable
+
+DIVISIONS = 24  # to the quarter: thirty-seconds and sixteenth triplets
+TYPES = {96: "whole", 48: "half", 24: "quarter", 12: "eighth", 6: "16th", 3: "32nd"}
+KINDS = {
+    **{"maj": "major", "min": "minor", "dim": "diminished", "aug": "augmented", "5": "power"},
+    **{"sus2": "suspended-second", "sus4": "suspended-fourth", "sus4(b7)": "suspended-fourth"},
+    **{"7": "dominant", "maj7": "major-seventh", "min7": "minor-seventh", "minmaj7": "major-minor"},
+    **{"dim7": "diminished-seventh", "hdim7": "half-diminished", "maj6": "major-sixth"},
+    **{"min6": "minor-sixth", "9": "dominant-ninth", "maj9": "major-ninth", "min9": "minor-ninth"},
+    **{"11": "dominant-11th", "min11": "minor-11th", "13": "dominant-13th"},
+    **{"maj13": "major-13th", "min13": "minor-13th"},
+}
+HEADER = (
+    '<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE score-partwise PUBLIC '
+    '"-//Recordare//DTD MusicXML 4.0 Partwise//EN" "http://www.musicxml.org/dtds/partwise.dtd">\n'
+)
+
+
+class _Written(NamedTuple):
+    """In divisions."""
+
+    starts: list[int]
+    ends: list[int]
+    triplet_beats: set[int]  # where each quarter starts that is divided in three
+
+
+def musicxml_bytes(song: Song) -> bytes:
+    score = Element("score-partwise", version="4.0")
+    _add(SubElement(score, "work"), "work-title", song.title)
+    _add(SubElement(SubElement(score, "part-list"), "score-part", id="P1"), "part-name", "Voice")
+    part, written = SubElement(score, "part", id="P1"), _on_grid(song)
+    lyrics = _lyrics(song.syllables)
+    marks = {_at(q): bpm for q, bpm in song.timeline.tempos}
+    chords = {_at(span.start_q): span.chord for span in song.chords}
+    for bar, (start_q, end_q) in enumerate(pairwise(song.timeline.bar_starts_q.tolist())):
+        measure, key = SubElement(part, "measure", number=str(bar + 1)), song.key_at(start_q)
+        _open_bar(measure, song, bar)
+        for start, length, note in _pieces(written, _at(start_q), _at(end_q)):
+            for at in range(start, start + length):
+                if at in marks:
+                    _tempo(measure, marks[at], at - start)
+                if at in chords:
+                    _harmony(measure, chords[at], key, at - start)
+            _note(measure, song, written, (start, length, note), lyrics)
+    indent(score, " ")
+    return (HEADER + tostring(score, "unicode") + "\n").encode()
+
+
+def _at(position_q: float) -> int:
+    return round(position_q * DIVISIONS)
+
+
+def _add(parent: Element, tag: str, text: object, **attributes: str) -> None:
+    SubElement(parent, tag, attributes).text = re.sub(r"[\x00-\x1f]", " ", str(text))
+
+
+def _on_grid(song: Song) -> _Written:
+    """Each quarter is divided as coarsely as its notes allow, and played lengths are made legible."""
+    start, end = song.melody.start_q * DIVISIONS, song.melody.end_q * DIVISIONS
+    bar_lines = song.timeline.bar_starts_q * DIVISIONS
+
+    def beat_of(at: np.ndarray) -> np.ndarray:
+        bar = bar_lines[song.timeline.bar_at((at + 1) / DIVISIONS)]
+        return (bar + (at + 1 - bar) // DIVISIONS * DIVISIONS).astype(int)
+
+    beats, steps = beat_of(start), {}
+    for beat in np.unique(beats).tolist():
+        own = start[beats == beat] - beat
+        room = (
+            bar_lines[np.searchsorted(bar_lines, beat, "right").clip(max=len(bar_lines) - 1)] - beat
+        )
+        costs = {
+            step: np.abs(own - np.rint(own / step) * step).max()
+            + cost
+            + 9 * (len(np.unique(np.rint(own / step))) < len(own))
+            for step, cost in ((6, 0), (8, 0.9), (3, 1.4), (4, 1.6))
+            if step % 3 == 0 or room >= DIVISIONS
+        }
+        steps[beat] = min(costs, key=lambda step: costs[step])
+
+    def snapped(at: np.ndarray) -> np.ndarray:
+        own = beat_of(at)
+        step = np.array([steps.get(beat, 6) for beat in own.tolist()])
+        return (own + np.rint((at - own) / step) * step).astype(int)
+
+    starts = snapped(start)
+    following = np.append(starts[1:], int(bar_lines[-1]))
+    is_legato = np.append(start[1:], np.inf) - end < 0.2 * DIVISIONS
+    least = starts + np.array([steps.get(beat, 6) for beat in beat_of(starts).tolist()])
+    ends = np.where(is_legato, following, np.minimum(np.maximum(snapped(end), least), following))
+    return _Written(starts.tolist(), ends.tolist(), {b for b, step in steps.items() if step % 3})
+
+
+def _pieces(written: _Written, bar_start: int, bar_end: int) -> list[tuple[int, int, int | None]]:
+    """Start, length and note (None for a rest) of each symbol in a bar."""
+    first, stop = bisect_left(written.ends, bar_start + 1), bisect_left(written.starts, bar_end)
+    edges = {bar_start, bar_end, *written.starts[first:stop], *written.ends[first:stop]}
+    for beat in range(bar_start, bar_end, DIVISIONS):
+        edges |= {beat, beat + DIVISIONS} if beat in written.triplet_beats else set()
+    pieces = []
+    for at, end in pairwise(sorted(edge for edge in edges if bar_start <= edge <= bar_end)):
+        note = next(
+            (i for i in range(first, stop) if written.starts[i] <= at < written.ends[i]), None
+        )
+        is_triplet = at - (at - bar_start) % DIVISIONS in written.triplet_beats
+        lengths = (24, 16, 8, 4) if is_triplet else (144, 96, 72, 48, 36, 24, 18, 12, 9, 6, 3)
+        while at < end:
+            # A long value starts on a beat, or an eighth after it.
+            reach = (
+                end - at
+                if (at - bar_start) % 12 == 0
+                else min(end - at, -(at - bar_start) % DIVISIONS)
+            )
+            length = next((n for n in lengths if n <= reach), reach)
+            pieces.append((at, length, note))
+            at += length
+    return pieces
+
+
+def _lyrics(syllables: tuple[Syllable, ...]) -> dict[int, tuple[Syllable, str]]:
+    """By first note, with the syllable's place in its word."""
+    starts_word = [True, *(syllable.ends_word for syllable in syllables)]
+    places = {
+        (True, True): "single",
+        (True, False): "begin",
+        (False, False): "middle",
+        (False, True): "end",
+    }
+    return {
+        s.first_note: (s, places[starts, s.ends_word])
+        for s, starts in zip(syllables, starts_word, strict=False)
+    }
+
+
+def _open_bar(measure: Element, song: Song, bar: int) -> None:
+    meters, starts_q = song.timeline.meters, song.timeline.bar_starts_q
+    key, attributes = song.key_at(starts_q[bar]), Element("attributes")
+    if bar == 0:
+        _add(attributes, "divisions", DIVISIONS)
+    if bar == 0 or key != song.key_at(starts_q[bar - 1]):
+        _add(signature := SubElement(attributes, "key"), "fifths", key.sharps)
+        _add(signature, "mode", "minor" if key.is_minor else "major")
+    if bar == 0 or meters[bar] != meters[bar - 1]:
+        _add(time := SubElement(attributes, "time"), "beats", meters[bar][0])
+        _add(time, "beat-type", meters[bar][1])
+    if bar == 0:
+        _add(clef := SubElement(attributes, "clef"), "sign", "G")
+        _add(clef, "line", 2)
+        if np.median(song.melody.pitch) < 60:
+            _add(clef, "clef-octave-change", -1)
+    measure.extend([attributes] if len(attributes) else [])
+    for section in song.sections:
+        if section.first_bar == bar:
+            direction = SubElement(measure, "direction", placement="above")
+            _add(SubElement(direction, "direction-type"), "rehearsal", section.label.capitalize())
+
+
+def _tempo(measure: Element, per_minute: float, offset: int) -> None:
+    direction = SubElement(measure, "direction", placement="above")
+    mark = SubElement(SubElement(direction, "direction-type"), "metronome")
+    _add(mark, "beat-unit", "quarter")
+    _add(mark, "per-minute", f"{round(per_minute, 2):g}")
+    if offset:
+        _add(direction, "offset", offset, sound="yes")
+    SubElement(direction, "sound", tempo=f"{round(per_minute, 2):g}")
+
+
+def _spelled(parent: Element, prefix: str, pitch: int, key: Key) -> int:
+    """Gives the alteration."""
+    name = spell(pitch, key)
+    _add(parent, f"{prefix}step", name[0])
+    if alteration := name.count("#") - name.count("b"):
+        _add(parent, f"{prefix}alter", alteration)
+    return alteration
+
+
+def _harmony(measure: Element, chord: Chord | None, key: Key, offset: int) -> None:
+    harmony = SubElement(measure, "harmony")
+    if chord is None:
+        _add(SubElement(harmony, "root"), "root-step", "C", text="")
+        _add(harmony, "kind", "none", text="N.C.")
+    else:
+        _spelled(SubElement(harmony, "root"), "root-", chord.root, key)
+        _add(harmony, "kind", KINDS[chord.quality])
+        if chord.bass:
+            _spelled(SubElement(harmony, "bass"), "bass-", chord.root + chord.bass, key)
+        plain = QUALITIES[chord.quality.partition("(")[0]]
+        changes = [("subtract", d) for d in sorted(plain - chord.degrees)]
+        for change, degree in changes + [("add", d) for d in sorted(chord.degrees - plain)]:
+            number = degree.lstrip("b#")
+            _add(element := SubElement(harmony, "degree"), "degree-value", number)
+            # An added degree is altered from that of a dominant chord.
+            alteration = semitones_of(degree) - semitones_of(number) + (number == "7")
+            _add(element, "degree-alter", alteration * (change == "add"))
+            _add(element, "degree-type", change)
+    if offset:
+        _add(harmony, "offset", offset)
+
+
+def _note(
+    measure: Element,
+    song: Song,
+    written: _Written,
+    piece: tuple[int, int, int | None],
+    lyrics: dict[int, tuple[Syllable, str]],
+) -> None:
+    (start, length, i), note, ties = piece, SubElement(measure, "note"), []
+    if i is None:
+        SubElement(note, "rest")
+    else:
+        pitch, element = int(song.melody.pitch[i]), SubElement(note, "pitch")
+        alteration = _spelled(element, "", pitch, song.key_at(start / DIVISIONS))
+        _add(element, "octave", (pitch - alteration) // 12 - 1)
+        ties = ["stop"] * (start > written.starts[i]) + ["start"] * (
+            start + length < written.ends[i]
+        )
+    _add(note, "duration", length)
+    note.extend(Element("tie", type=tie) for tie in ties)
+    is_dotted, is_triplet = length % 9 == 0, length % 3 != 0
+    if name := TYPES.get(
+        length * 3 // 2 if is_triplet else length * 2 // 3 if is_dotted else length
+    ):
+        _add(note, "type", name)
+        note.extend([Element("dot")] * is_dotted)
+        if is_triplet:
+            _add(ratio := SubElement(note, "time-modification"), "actual-notes", 3)
+            _add(ratio, "normal-notes", 2)
+    if i is None:
+        return
+
+    notations = [Element("tied", type=tie) for tie in ties]
+    first = next((n for n in range(i, -1, -1) if n in lyrics), None)
+    if first is not None and (n_notes := lyrics[first][0].n_notes) > 1:  # a slur shows the melisma
+        notations += [Element("slur", type="start")] * (i == first and "stop" not in ties)
+        notations += [Element("slur", type="stop")] * (
+            i == first + n_notes - 1 and "start" not in ties
+        )
+    if notations:
+        SubElement(note, "notations").extend(notations)
+    if i in lyrics and "stop" not in ties:
+        syllable, place = lyrics[i]
+        _add(lyric := SubElement(note, "lyric", number="1"), "syllabic", place)
+        _add(lyric, "text", syllable.text)
+        lyric.extend([Element("extend")] * (syllable.n_notes > 1 and syllable.ends_word))
