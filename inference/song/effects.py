@@ -4,7 +4,7 @@ Dynamics are worked out for blocks of a few samples, and applied as a smooth cur
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ...support.parallel import workers
 
 BLOCK = 49  # samples: a whole number of blocks makes BS.1770's 100 ms
 BLOCKS_PER_S = SAMPLE_RATE // BLOCK
+CHUNK = 1000 * BLOCK
 FFT_SIZE = 1 << 18
 LOOK_AHEAD_BLOCKS = 4
 LIMITER_RELEASE_S = 0.09
@@ -61,19 +62,27 @@ def filtered(audio: np.ndarray, biquads: Sequence[Biquad]) -> np.ndarray:
     return audio
 
 
+def filtered_chunks(audio: np.ndarray, biquads: Sequence[Biquad]) -> Iterator[np.ndarray]:
+    """CHUNK samples at a time, which spares a copy of a long recording."""
+    rows, states = np.array(biquads), np.zeros((len(biquads), audio.shape[1], 2))
+    for start in range(0, len(audio), CHUNK):
+        chunk = np.array(audio[start : start + CHUNK], np.float32, order="C")
+        _filter(chunk, rows, states)
+        yield chunk
+
+
 def block_powers(audio: np.ndarray) -> np.ndarray:
     """The mean square of each block, summed over the channels."""
-    flat, size = audio.reshape(-1), BLOCK * audio.shape[1]
-    n_whole = len(flat) // size
-    whole, rest = flat[: n_whole * size].reshape(-1, size), flat[n_whole * size :]
-    return np.append(np.einsum("ij,ij->i", whole, whole), (rest**2).sum()).astype(float) / BLOCK
+    blocks = audio[: len(audio) // BLOCK * BLOCK].reshape(-1, BLOCK * audio.shape[1])
+    rest = [np.square(audio[len(blocks) * BLOCK :]).sum()] * (len(audio) % BLOCK > 0)
+    return np.append(np.einsum("ij,ij->i", blocks, blocks), rest) / BLOCK
 
 
 def gated_lufs(weighted_powers: np.ndarray) -> float:
     """BS.1770's integrated loudness from K-weighted block powers; minus infinity for silence."""
     hop = BLOCKS_PER_S // 10
     sums = np.append(0, np.cumsum(weighted_powers))
-    size = min(4 * hop, len(weighted_powers))
+    size = min(4 * hop, len(weighted_powers)) or 1
     powers = (sums[size::hop] - sums[:-size:hop]) / size
     powers = powers[powers > SILENT_POWER / amplitude(2 * -0.691)]
     if not len(powers):
@@ -102,7 +111,7 @@ def true_peaks(audio: np.ndarray, floor: float) -> np.ndarray:
     """Of each block, between the samples too wherever a sample exceeds `floor`."""
     offsets = np.arange(SINC_TAPS) - (SINC_TAPS // 2 - 1) - np.array([[0.25], [0.5], [0.75]])
     taps = np.sinc(offsets) * np.cos(np.pi * offsets / (SINC_TAPS + 2)) ** 2
-    peaks = np.zeros(len(audio) // BLOCK + 1)
+    peaks = np.zeros(max(math.ceil(len(audio) / BLOCK), 1))
     _true_peaks(audio, taps.astype(np.float32), floor, peaks)
     return peaks
 
@@ -118,7 +127,7 @@ def limiting(peaks: np.ndarray, ceiling: float) -> np.ndarray:
 
 def apply_gains(audio: np.ndarray, gains: np.ndarray) -> None:
     """In place. Each gain holds at the start of its block, and glides to the next."""
-    _apply_gains(audio, np.append(gains, gains[-1]))
+    _apply_gains(audio, np.append(gains, gains[-1:]))
 
 
 def room(decay_s: float, predelay_s: float) -> np.ndarray:

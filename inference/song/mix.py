@@ -8,7 +8,7 @@ from ...music.audio import SAMPLE_RATE, mono
 from ...support.errors import NotelakeError
 from ...support.parallel import in_threads
 from . import effects
-from .effects import K_WEIGHTING, amplitude, apply_gains, biquad, block_powers, filtered
+from .effects import BLOCK, K_WEIGHTING, amplitude, apply_gains, biquad, block_powers, filtered
 
 SONG_LUFS = -14.0
 CEILING_DB = -1.3  # leaves room for the error of any true-peak meter under -1 dBFS
@@ -37,14 +37,16 @@ def mix(vocal: np.ndarray, backing: np.ndarray) -> np.ndarray:
     response = effects.room(VOCAL_DECAY_S, VOCAL_PREDELAY_S) * amplitude(VOCAL_REVERB_DB)
     voice_powers = block_powers(voice)
     sung = np.flatnonzero(voice_powers > amplitude(2 * (STEM_LUFS - 30)))
-    n_samples = max(len(voice), len(band), *(sung[-1:] * effects.BLOCK + len(response)))
+    n_samples = max(len(voice), len(band), *(sung[-1:] * BLOCK + len(response)))
     song = band if len(band) == n_samples else np.pad(band, ((0, n_samples - len(band)), (0, 0)))
 
-    _make_room(song[: len(voice)], voice_powers / voice.shape[1])
+    presence = np.sqrt(voice_powers / voice.shape[1]) / amplitude(STEM_LUFS - 12)
+    _make_room(song, np.pad(np.minimum(presence, 1), (0, n_samples // BLOCK + 1 - len(presence))))
     for channel in range(2):
         song[: len(voice), channel] += voice[:, channel % voice.shape[1]]
     effects.add_reverb(song, mono(voice), response)
-    _master(song)
+    if n_samples:
+        _master(song)
     return song
 
 
@@ -54,7 +56,8 @@ def loudness_lufs(audio: np.ndarray) -> float:
 
 
 def _weighted_powers(audio: np.ndarray) -> np.ndarray:
-    return block_powers(filtered(audio, K_WEIGHTING))
+    chunks = effects.filtered_chunks(audio, K_WEIGHTING)
+    return np.concatenate([np.zeros(0), *map(block_powers, chunks)])
 
 
 def _stem(audio: np.ndarray, name: str) -> np.ndarray:
@@ -87,12 +90,13 @@ def _band(backing: np.ndarray) -> np.ndarray:
     return band
 
 
-def _make_room(band: np.ndarray, voice_powers: np.ndarray) -> None:
+def _make_room(band: np.ndarray, presence: np.ndarray) -> None:
     """Dip the band where the consonants lie, for as long as the voice sings."""
-    presence = np.minimum(np.sqrt(voice_powers) / amplitude(STEM_LUFS - 12), 1)
-    dip = filtered(band, [VOICE_BAND])
-    apply_gains(dip, VOICE_BAND_CUT * effects.followed(presence, 0.02, 0.25))
-    band -= dip
+    cuts, start = VOICE_BAND_CUT * effects.followed(presence, 0.02, 0.25), 0
+    for dip in effects.filtered_chunks(band, [VOICE_BAND]):
+        apply_gains(dip, cuts[start // BLOCK :][: len(dip) // BLOCK + 1])
+        band[start : start + len(dip)] -= dip
+        start += len(dip)
 
 
 def _master(song: np.ndarray) -> None:

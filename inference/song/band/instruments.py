@@ -159,13 +159,13 @@ ELECTRIC_GUITAR = String(
 )  # fmt: skip
 ELECTRIC_BASS = String(
     {30: -6, 70: 0, 300: 0, 900: 0, 2500: -4, 6000: -24},
-    place=0.2, slope=1.35, bright_hz=2200, rate=2.2, damping_hz=350, aftersound=0.5,
+    place=0.29, slope=1.35, bright_hz=2200, rate=2.2, damping_hz=350, aftersound=0.5,
     knock=0.02, roughness_db=0.8, width=0, attack_s=0.004, release_s=0.1,
 )  # fmt: skip
 UPRIGHT_BASS = replace(
     ELECTRIC_BASS, bright_hz=1400, rate=5.0, damping_hz=190, knock=0.08, roughness_db=1.5
 )
-SYNTH_BASS = replace(ELECTRIC_BASS, place=0.37, slope=1.1, bright_hz=3000, damping_hz=170, knock=0)
+SYNTH_BASS = replace(ELECTRIC_BASS, place=0.35, slope=1.1, bright_hz=3000, damping_hz=170, knock=0)
 SYNTH = String(
     {100: 0, 8000: 0},
     place=0.38, slope=0.9, bright_hz=4000, rate=2.5, damping_hz=420, stiffness=0, aftersound=0.4,

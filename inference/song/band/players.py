@@ -47,7 +47,7 @@ def play(part: Part, hits: list[Hit], harmony: Harmony, end_q: float) -> list[No
             notes += [Note(hit.start_q, hit.end_q, pitch, velocity) for pitch in voicing]
         count += 1
     notes = _tied(notes) if part.plays == "pad" else notes
-    return list(filter(None, map(harmony.clear_of_voice, notes)))
+    return [harmony.balanced(note) for note in map(harmony.clear_of_voice, notes) if note]
 
 
 def _following_chords(hits: list[Hit], harmony: Harmony, end_q: float) -> list[Hit]:

@@ -25,7 +25,7 @@ from .instruments import INSTRUMENTS
 from .kit import drum
 from .sampler import RELEASE_RANGE_S, sampled
 from .soundfont import SoundFont
-from .synthesis import Sound
+from .synthesis import Sound, times_s
 
 NOTE_DB = -28.0  # the level of a note at velocity 100, with its strip at 0 dB
 VELOCITY_EXPONENT = 1.7
@@ -40,6 +40,18 @@ ROOM_DECAY_S, ROOM_PREDELAY_S = 1.6, 0.015
 CEILING_DB = -1.5
 FADE_S = 0.25
 
+BUILT_IN = Credit(
+    "Built-in instruments", "MIT", "open", "notelake", remark="Synthesised: no recording is heard."
+)
+BUILT_IN_AND_SPARE = Credit(
+    "Built-in instruments, and TimGM6mb for those that are not built in",
+    "MIT AND GPL-2.0-only",
+    "open",
+    "notelake; Tim Brechbill and David Bolton",
+    remark="The GPL allows commercial use. It is usually taken to cover the SoundFont and not "
+    "music played on it, but TimGM6mb's terms do not say so.",
+)
+
 
 class _Key(NamedTuple):
     """What decides a sound."""
@@ -52,21 +64,24 @@ class _Key(NamedTuple):
 
 
 def render(piece: Piece, n_samples: int, soundfont: Path | None = None) -> np.ndarray:
-    """Of shape (n_samples, 2). A SoundFont, if given, plays every track."""
+    """Of shape (n_samples, 2). A SoundFont plays every track, but the drums if it has no kit."""
     font = SoundFont(Path(soundfont)) if soundfont else None
     starts, lengths = _spans(piece)
-    played = _notes_by_sound(piece, np.flatnonzero(starts < n_samples))
+    played = _notes_by_sound(
+        piece, np.flatnonzero(starts < n_samples), 1 if font else N_DRUM_VARIANTS
+    )
     lengths = np.minimum(lengths, n_samples - starts)
     loudness = (piece.notes.velocity / 100) ** VELOCITY_EXPONENT
 
     def sound_of(key: _Key) -> Sound:
-        return _on_desk(key, _sound(key, int(lengths[played[key]].max()), font))
+        able = font if font and font.plays(key.is_drum) else None
+        return _on_desk(key, _sound(key, int(lengths[played[key]].max()), able))
 
     audio, send = np.zeros((n_samples, 2), np.float32), np.zeros(n_samples, np.float32)
     with workers() as threads:
         for key, (wave, release_s) in zip(played, threads.map(sound_of, played), strict=True):
-            fading = np.geomspace(1, 1e-3, round(release_s * SAMPLE_RATE), dtype=np.float32)
-            wet = wave @ np.full(2, _strip(key).reverb / 2, np.float32)
+            fading = 1e-3 ** (times_s(round(release_s * SAMPLE_RATE)) / np.float32(release_s))
+            wet = (wave[:, 0] + wave[:, 1]) * (_strip(key).reverb / 2)
             notes = played[key]
             where = starts[notes], lengths[notes], loudness[notes].astype(np.float32)
             _add_notes(audio.reshape(-1), wave.reshape(-1), np.repeat(fading, 2), 2, *where)
@@ -80,7 +95,8 @@ def render(piece: Piece, n_samples: int, soundfont: Path | None = None) -> np.nd
     return audio
 
 
-def soundfont_credit(soundfont: Path | None = None) -> Credit:
+def soundfont_credit(soundfont: Path | None = None, piece: Piece | None = None) -> Credit:
+    """Given the piece, it names the bundled SoundFont only if that is heard."""
     if soundfont:
         font = SoundFont(Path(soundfont))
         return Credit(
@@ -90,7 +106,8 @@ def soundfont_credit(soundfont: Path | None = None) -> Credit:
             font.path.name,
             remark="Your own SoundFont: see its terms before you release the song.",
         )
-    return Credit("Built-in instruments", "MIT", "open", "notelake")
+    keys = _notes_by_sound(piece, np.arange(len(piece.notes.pitch)), 1) if piece else None
+    return BUILT_IN if keys is not None and all(map(_is_built_in, keys)) else BUILT_IN_AND_SPARE
 
 
 def _spans(piece: Piece) -> tuple[np.ndarray, np.ndarray]:
@@ -116,7 +133,7 @@ def _spans(piece: Piece) -> tuple[np.ndarray, np.ndarray]:
     return starts, ends - starts
 
 
-def _notes_by_sound(piece: Piece, notes: np.ndarray) -> dict[_Key, list[int]]:
+def _notes_by_sound(piece: Piece, notes: np.ndarray, n_variants: int) -> dict[_Key, list[int]]:
     programs, are_drums = (
         piece.tracks.program.tolist(),
         (piece.tracks.channel == DRUM_CHANNEL).tolist(),
@@ -129,7 +146,7 @@ def _notes_by_sound(piece: Piece, notes: np.ndarray) -> dict[_Key, list[int]]:
         take = takes[track]
         if are_drums[track]:
             strokes[pitch] += 1
-            take = strokes[pitch] % N_DRUM_VARIANTS
+            take = strokes[pitch] % n_variants
         found[_Key(*kinds[track], pitch, velocity // LAYER, take)].append(note)
     return dict(sorted(found.items()))
 
@@ -146,6 +163,10 @@ def _sound(key: _Key, n_held: int, font: SoundFont | None) -> Sound:
         wave = instrument.wave(key.pitch, velocity / 127, n_samples, random)
         return Sound(wave, instrument.release_s)
     return sampled(font or _spare_font(), key.program, key.is_drum, key.pitch, velocity, n_samples)
+
+
+def _is_built_in(key: _Key) -> bool:
+    return bool(drum(key.program, key.pitch)) if key.is_drum else key.program in INSTRUMENTS
 
 
 def _strip(key: _Key) -> Strip:

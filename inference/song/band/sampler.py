@@ -47,10 +47,9 @@ def _add_zone(wave: np.ndarray, values: np.ndarray, sample: Sample, key: float) 
     rise, fall = _envelope(values[MODULATION_ENVELOPE:], key, time_s)
     modulation = rise * (1 - fall)
 
-    root = sample.pitch
-    root += values[ROOT_KEY] - round(root) if values[ROOT_KEY] >= 0 else 0
+    root = values[ROOT_KEY] if values[ROOT_KEY] >= 0 else sample.pitch
     cents = (key - root) * values[SCALE_TUNING] + 100 * values[COARSE_TUNE] + values[FINE_TUNE]
-    cents = np.clip(cents + modulation * values[ENVELOPE_TO_PITCH], -12_000, 12_000)
+    cents = np.clip(cents + sample.cents + modulation * values[ENVELOPE_TO_PITCH], -12_000, 12_000)
     cutoff = np.clip(values[CUTOFF] + modulation * values[ENVELOPE_TO_CUTOFF], 1500, 13_500)
     angle = (np.clip(values[PAN], -500, 500) / 1000 + 0.5) * math.pi / 2
     _play(

@@ -34,7 +34,8 @@ class Sample(NamedTuple):
     loop_start: int
     loop_end: int
     rate: int
-    pitch: float
+    pitch: int
+    cents: int  # by which it must be raised
 
 
 @dataclass(frozen=True)
@@ -76,14 +77,16 @@ class SoundFont:
         except ValueError as error:
             raise self._refusal(str(error)) from error
 
+    def plays(self, is_drum: bool) -> bool:
+        """Whether it has any drum kit, or else any pitched instrument."""
+        return any((bank == DRUM_BANK) == is_drum for bank, _ in self._presets)
+
     def zones(
         self, program: int, is_drum: bool, key: int, velocity: int
     ) -> Iterator[tuple[np.ndarray, Sample]]:
         """The generators and sample of each. A missing program is played by the nearest one."""
         bank = DRUM_BANK if is_drum else 0
         alike = [preset for preset in self._presets if (preset[0] == DRUM_BANK) == is_drum]
-        if not alike:
-            return
         preset = min(
             alike, key=lambda p: (p[1] // 8 != program // 8, abs(p[1] - program), p[0] - bank)
         )
@@ -125,8 +128,8 @@ class SoundFont:
             start = 0
         else:
             wave = np.frombuffer(data, "<i2") / np.float32(1 << 15)
-        pitch = (pitch if pitch < 128 else 60) - cents / 100
-        return Sample(np.ascontiguousarray(wave), loop_start - start, loop_end - start, rate, pitch)
+        loop = loop_start - start, loop_end - start
+        return Sample(np.ascontiguousarray(wave), *loop, rate, pitch if pitch < 128 else 60, cents)
 
     def _refusal(self, cause: str) -> NotelakeError:
         return NotelakeError(

@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from .style_files import Part, Style, data_file, load_style, part_of, style_file, style_names
+from .style_files import DRUMS, Part, Style, data_file, load_style, part_of, style_file, style_names
 
 __all__ = ["Style", "style_names", "understand"]
 
@@ -76,11 +76,17 @@ def _wishes(text: str) -> _Wishes:
     wishes, is_negated = _Wishes(), False
     phrases = _phrases(text)
     names_a_style = any("style" in meanings for _, meanings in phrases)
-    for words, meanings in phrases:
+    for i, (words, meanings) in enumerate(phrases):
         if words in CLAUSE_END or "with" in meanings or "without" in meanings:
             is_negated = "without" in meanings
         elif "only" in meanings:
-            wishes.is_only, is_negated = True, False
+            before = i > 0 and "instrument" in phrases[i - 1][1]
+            following = next((m for _, m in phrases[i + 1 :] if "fillers" not in m), {})
+            is_guitar_solo = words == "solo" and names_a_style  # as in "rock with a guitar solo"
+            if "instrument" in following or (before and not is_guitar_solo):
+                wishes.is_only, is_negated = True, False
+            else:
+                wishes.ignored.append(words)
         elif "instrument" in meanings and is_negated:
             names = meanings["instrument"]
             wishes.unwanted[words if words.isascii() else names[0]] = names
@@ -153,7 +159,8 @@ def _featuring(parts: list[Part], instrument: str) -> list[Part]:
     """An instrument that was asked for plays throughout, in its own part if the style has none."""
     if instrument == "drums":
         has_kit = any(
-            part.plays == "drums" and part.top == 36 and part.patterns[0] for part in parts
+            part.plays == "drums" and part.top == DRUMS["kick"] and part.patterns[0]
+            for part in parts
         )
         kit = [part for part in load_style(DEFAULT_STYLE).parts if part.plays == "drums"]
         return parts if has_kit else [part for part in parts if part.plays != "drums"] + kit

@@ -17,6 +17,9 @@ SHORTEST_NOTE_Q = 0.2
 MUDDY_BELOW = 52  # seconds and thirds blur under this pitch
 # Semitones above the root, from the most telling: thirds, sevenths, then colours before the fifth.
 IMPORTANCE = (4, 3, 5, 2, 10, 11, 9, 6, 8, 0, 13, 15, 14, 21, 20, 18, 7, 17)
+# Factors on velocity, by semitones above the tonic, in major and in minor.
+DEGREE_WEIGHTS = ({0: 1.14, 7: 0.9, 9: 0.95}, {0: 1.16, 3: 0.95, 7: 0.95, 10: 0.85})
+FIFTH_WEIGHT = 0.8
 
 
 class Note(NamedTuple):
@@ -69,6 +72,18 @@ class Harmony:
                 return note._replace(end_q=start_q) if is_heard else None
         return note
 
+    def balanced(self, note: Note) -> Note:
+        """Voiced so that the key is plain: the tonic sings out, and fifths stay back.
+
+        Every note already sounds its fifth as an overtone, which leans a key towards its dominant.
+        """
+        chord, key = self.at(note.start_q).chord, self.song.key_at(note.start_q)
+        degree = (note.pitch - key.tonic) % 12
+        weight = DEGREE_WEIGHTS[key.is_minor].get(degree, 1.0)
+        if degree and chord and (note.pitch - chord.root) % 12 == 7:
+            weight = FIFTH_WEIGHT
+        return note._replace(velocity=note.velocity * weight)
+
     def scale(self, position_q: float) -> set[int]:
         """The key's pitch classes, bent to those of the chord."""
         chord, scale = self.at(position_q).chord, _scale(self.song.key_at(position_q))
@@ -81,13 +96,17 @@ class Harmony:
     ) -> tuple[int, ...]:
         """The one that moves least from the previous, near the top, and off the sung notes."""
         assert span.chord
+        tonic = self.song.key_at(span.start_q).tonic
+        strong = tonic if tonic in span.chord.pitch_classes else span.chord.root
         sung = {pitch for _, _, pitch in self.long_notes(span.start_q, span.end_q)}
 
         def cost(candidate: tuple[float, tuple[int, ...]]) -> float:
             own_cost, pitches = candidate
             motion = sum(abs(a - b) for a, b in zip(pitches, previous, strict=False)) / n_voices
             crowding = sum(0 < abs(pitch - other) <= 2 for pitch in pitches for other in sung)
-            return own_cost + motion + 1.2 * crowding / max(len(sung), 1)
+            classes = [pitch % 12 for pitch in pitches]
+            weak_doubles = sum(classes.count(c) - 1 for c in set(classes) - {strong})
+            return own_cost + motion + 1.5 * weak_doubles + 1.2 * crowding / max(len(sung), 1)
 
         return min(_voicings(span.chord, n_voices, top, is_open), key=cost)[1]
 
