@@ -5,7 +5,7 @@ import threading
 import unicodedata
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from . import ipa
@@ -22,6 +22,7 @@ SUNG_AS = {
     "a": "ə", "la": "lˈɑː", "yeah": "jˈɛ", "em": "əm", "cause": "kˈɔːz", "th": "ðə", "thro": "θɹˈuː",
     "gonna": "ɡˈʌnə", "into": "ˈɪntuː", "live": "lˈɪv", "your": "jɔːɹ", "you're": "jɔːɹ",
     "n": "ən", "de": "də", "ma": "mˈɑː", "ya": "jə", "ev'ry": "ˈɛvɹi", "ba": "bˈɑː",
+    "shh": "ʃ",
 }  # fmt: skip
 HOMOGRAPHS = frozenset(
     "close lives read use wind winds wound lead tear bow present record desert content".split()  # noqa: SIM905
@@ -57,7 +58,7 @@ def _part_phones(text: str) -> list[str]:
     if text.endswith("in'"):
         return [*_part_phones(text[:-1] + "g")[:-1], "n"]
     text = re.sub(r"([a-z])\1{2,}", r"\1\1", _ELISION.sub("e", text))  # ooooh
-    sound = _espeak(text).replace("ʔ", "t")
+    sound = re.sub("(?<=[dtzv])nt$", "ənt", _espeak(text).replace("ʔ", "t"))  # didn't
     known = (*ipa.VOWELS, *ipa.CONSONANTS, *ipa.ALIASES, ipa.STRESS_MARKS, "\u0329")
     sound = "".join(symbol for symbol in sound if symbol in "".join(known) + " ")
     return [phone for part in sound.split() for phone in ipa.phones(part)]
@@ -66,7 +67,7 @@ def _part_phones(text: str) -> list[str]:
 def n_syllables(word: str, phones: list[str]) -> int:
     """The fewest that are natural, since a syllable can take more notes: "fire" has one."""
     text, count = spelling(word), sum(map(ipa.is_vowel, phones))
-    if _ELISION.search(text):
+    if _ELISION.search(text) and text.count("'") == 1:
         return max(1, min(count, len(_SPELLED_VOWEL.findall(text))))
     if re.search("[iy]re[ds]?$|ours?$|[aeiou]{2}le?[ds]?$|[aeiou]le[ds]?$", text):
         count -= any(ipa.is_vowel(a) and b in ("ə", "ɚ") for a, b in pairwise(phones[-4:]))
@@ -91,14 +92,14 @@ def _prominence(parts: list[list[str]], at: int) -> tuple[bool, bool, bool, int]
 
 
 def _with_one_more(parts: list[list[str]], texts: list[str]) -> list[list[str]]:
-    last = parts[-1]
+    last, whole = parts[-1], list(chain(*parts))
     if texts[-1].endswith("ed") and last[-1] in ("d", "t") and not ipa.is_vowel(last[-2]):
-        return ipa.syllables([*sum(parts, [])[:-1], "ɪ", "d"])  # bless-ed
+        return ipa.syllables([*whole[:-1], "ɪ", "d"])  # bless-ed
     for at in range(1, len(parts)):  # ev-er-y
         onset = parts[at - 1][-1:] + parts[at][:2]
         for i, (first, second) in enumerate(pairwise(onset)):
             if not ipa.is_vowel(first) and second in ("ɹ", "l", "n") and first not in ipa.SONORANTS:
-                whole, cut = sum(parts, []), sum(map(len, parts[:at])) + i
+                cut = sum(map(len, parts[:at])) + i
                 return ipa.syllables([*whole[:cut], "ə", *whole[cut:]])
     # The vowel is held into the next syllable: lo-ove.
     held = [at for at, text in enumerate(texts[1 : len(parts) + 1]) if _SPELLED_VOWEL.match(text)]

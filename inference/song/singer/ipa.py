@@ -26,7 +26,7 @@ _PHONE = re.compile(
 
 
 def phones(sound: str) -> list[str]:
-    """A stress mark moves onto its vowel, as espeak-ng has it: "ˈhæp" gives h, ˈæ, p."""
+    """A stress mark moves onto its vowel, as espeak-ng has it."""
     found, stress = [], ""
     plain = unicodedata.normalize("NFD", sound).replace("'", "ˈ").replace(":", "ː")
     for symbol in _PHONE.findall(re.sub("(.)\u0329", r"ə\1", plain)):  # a syllabic consonant

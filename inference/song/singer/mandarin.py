@@ -35,9 +35,11 @@ def toneless(sound: str) -> str:
 
 def initial_and_final(syllable: str) -> tuple[str, str]:
     """In full, so that equal sounds are written alike: "you" is ("", "iou") and "ju" is ("j", "v")."""
-    from pypinyin.contrib.tone_convert import to_finals, to_initials
-
-    return to_initials(syllable), {"yo": "io"}.get(syllable) or to_finals(syllable)
+    initial = re.match("[zcs]h|[bpmfdtnlgkhjqxrzcs]|", syllable)
+    cut = initial.end() if initial else 0
+    final = re.sub("^yu|(?<=[jqx])u", "v", syllable)[cut:]
+    final = re.sub("^wu?", "u", re.sub("^yi?", "i", final))
+    return syllable[:cut], {"iu": "iou", "ui": "uei", "un": "uen", "ue": "ve"}.get(final, final)
 
 
 def _is_traditional(line: str) -> bool:

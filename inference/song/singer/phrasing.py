@@ -1,0 +1,117 @@
+"""A song as the singer plans it: phrases between breaths, each a run of held vowels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from ....music.song import Song
+from ....support.errors import NotelakeError
+from .phones import SONORANTS, VOWELS, Phone, sound_phones
+
+OPEN_VOWEL = [Phone("ɑ", True)]  # for notes without words
+# Shorter gaps are sung through: between lines, between the words of a line, and within a word.
+LINE_REST_S, WORD_REST_S, SYLLABLE_REST_S = 0.1, 0.2, 0.7
+REST_PER_CONSONANT_S = 0.04  # and so is one that the next consonants would fill
+BREATH_S = 0.3  # taken from the last note of a line when the score leaves no rest
+BREATH_SHARE = 0.3  # of that note, at most
+LONGEST_BREATH_S = 9.0  # without a line's end, the singer breathes after a long note
+
+
+@dataclass(frozen=True)
+class Sung:
+    """A vowel that begins on the beat, with the consonants around it."""
+
+    phones: tuple[Phone, ...]
+    held: int  # the vowel's place in `phones`
+    start_s: float
+    end_s: float
+    ends_word: bool
+    ends_line: bool
+
+
+@dataclass(frozen=True)
+class Phrase:
+    syllables: list[Sung]
+    free_from_s: float  # when the phrase before it ends
+    note_starts_s: np.ndarray
+    note_ends_s: np.ndarray
+    pitch: np.ndarray
+
+
+def phrases(song: Song, octave: int) -> list[Phrase]:
+    starts_s, ends_s = map(song.timeline.seconds, song.melody[:2])
+    found, run, free_from_s = [], [], 0.0
+    syllables = list(_syllables(song, starts_s, ends_s))
+    for sung, following in pairwise([*syllables, None]):
+        assert sung is not None
+        run.append(sung)
+        if following:
+            rest_s, onset_s = following.start_s - sung.end_s, REST_PER_CONSONANT_S * following.held
+            length_s = sung.end_s - sung.start_s
+            is_winded = sung.end_s - run[0].start_s > LONGEST_BREATH_S and length_s > 0.7
+            if sung.ends_line or (is_winded and sung.ends_word):
+                shortest_s = LINE_REST_S
+                last_note_s = (
+                    sung.end_s - starts_s[np.searchsorted(starts_s, sung.end_s - 1e-6) - 1]
+                )
+                taken_s = np.clip(BREATH_S + onset_s - rest_s, 0, BREATH_SHARE * last_note_s)
+            else:
+                shortest_s, taken_s = WORD_REST_S if sung.ends_word else SYLLABLE_REST_S, 0.0
+            if rest_s + taken_s < shortest_s + onset_s:
+                continue
+            run[-1] = replace(sung, end_s=sung.end_s - taken_s)
+        notes = slice(*np.searchsorted(starts_s, (run[0].start_s - 1e-6, sung.end_s - 1e-6)))
+        notes = slice(min(notes.start, notes.stop - 1), notes.stop)
+        pitch = song.melody.pitch[notes] + 12.0 * octave
+        note_ends_s = np.append(starts_s[notes][1:], run[-1].end_s)
+        found.append(Phrase(run, free_from_s, starts_s[notes], note_ends_s, pitch))
+        run, free_from_s = [], run[-1].end_s
+    return found
+
+
+def _syllables(song: Song, starts_s: np.ndarray, ends_s: np.ndarray) -> Iterator[Sung]:
+    def wordless(notes: range) -> Iterator[Sung]:
+        return (Sung((*OPEN_VOWEL,), 0, starts_s[at], ends_s[at], True, False) for at in notes)
+
+    next_note = 0
+    for syllable, following in pairwise([*song.syllables, None]):
+        assert syllable is not None
+        first, end = syllable.first_note, syllable.first_note + syllable.n_notes
+        place = f'"{syllable.text}" in line {syllable.line + 1} of the lyrics'
+        if not next_note <= first < end <= len(starts_s):
+            raise NotelakeError(f"{place} has no notes of its own. Fit the lyrics again.")
+        try:
+            words = [phones for part in syllable.sound.split() if (phones := sound_phones(part))]
+        except NotelakeError as error:
+            raise NotelakeError(f"{place}: {error}") from None
+        yield from wordless(range(next_note, first))
+        *others, last = _spread(words or [OPEN_VOWEL], starts_s[first:end], ends_s[first:end])
+        yield from others
+        ends_line = not following or following.line != syllable.line
+        yield replace(last, ends_word=syllable.ends_word, ends_line=ends_line)
+        next_note = end
+    yield from wordless(range(next_note, len(starts_s)))
+
+
+def _spread(words: list[list[Phone]], starts_s: np.ndarray, ends_s: np.ndarray) -> Iterator[Sung]:
+    """Words that share notes share their time evenly. After a rest, the vowel is taken up again."""
+    rests = np.flatnonzero(starts_s[1:] - ends_s[:-1] >= SYLLABLE_REST_S)
+    spans = list(zip(starts_s[[0, *rests + 1]], ends_s[[*rests, -1]], strict=True))
+    edges_s = np.linspace(*spans[0], len(words) + 1)
+    for word, span in zip(words[:-1], pairwise(edges_s), strict=False):
+        yield Sung(*_with_held(word), *span, True, False)
+    phones, held = _with_held(words[-1])
+    for at, span in enumerate([(edges_s[-2], edges_s[-1]), *spans[1:]]):
+        first, end = held if at else 0, len(phones) if at == len(spans) - 1 else held + 1
+        yield Sung(phones[first:end], held - first, *span, False, False)
+
+
+def _with_held(phones: list[Phone]) -> tuple[tuple[Phone, ...], int]:
+    """A sound without a vowel is hummed, or else given a neutral one."""
+    vowels = [at for at, phone in enumerate(phones) if phone.name in VOWELS]
+    hummed = [at for at, phone in enumerate(phones) if phone.name in SONORANTS]
+    if not vowels and not hummed:
+        return (*phones, Phone("ə", False)), len(phones)
+    return tuple(phones), ([at for at in vowels if phones[at].is_strong] or vowels or hummed)[0]
