@@ -3,11 +3,11 @@ BIN := .venv/bin
 
 .PHONY: demo test lint benchmark
 
-demo: .venv/with-models .venv/kernels
+demo: .venv/with-demo .venv/kernels
 	$(BIN)/notelake demo
 
 test: .venv/with-dev .venv/kernels
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .
@@ -25,7 +25,7 @@ $(BIN)/python:
 	@touch $@
 
 # numba notices a change to a kernel's own file, but not to what it uses from other files.
-.venv/kernels: $(shell grep -rl 'jit import' --include='*.py' support music catalog features) \
+.venv/kernels: $(shell grep -rl 'jit import' --include='*.py' support music catalog features inference) \
 		music/piece.py features/epc/contract.py | $(BIN)/python
-	@find support music catalog features -name '*.nb[ic]' -delete
+	@find support music catalog features inference -name '*.nb[ic]' -delete
 	@touch $@

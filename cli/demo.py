@@ -8,6 +8,7 @@ from ..catalog.report import report
 from ..examples.corpus import write_examples
 from ..features.build import build
 from ..inference.continuation import continue_midi
+from ..inference.song.pipeline import make_song
 from ..support.output_folder import claim
 from ..support.store import store_at
 from ..training.run import train
@@ -15,6 +16,7 @@ from .rows import print_table
 from .summaries import show
 
 TRAINING_STEPS, TRAINING_MINUTES = 300, 0.5  # whichever ends first
+SONG = Path(__file__).parent.parent / "examples" / "songs" / "paper-boat.mid"
 PLANTED = """
     SELECT planted.path AS planted, arg_max(kind, (kind != 'relative', score)) AS found_as,
            arg_max(other.path, (kind != 'relative', score)) AS of
@@ -53,6 +55,10 @@ def run_demo(location: str) -> None:
     print(f"\n4. Continuing {prompt.name}, which the model has not seen, from 8 s.", flush=True)
     show(continue_midi(prompt, 8, out, run, seconds=15))
 
+    print("\n5. Singing and accompanying a melody with lyrics.", flush=True)
+    words, style = SONG.with_suffix(".txt"), "warm piano ballad"
+    show(make_song(SONG, lyrics=words, style=style, harmonizer="open", out=folder / "song"))
+
     report(lake, folder / "report.html")
     print(f"\nEverything is in {folder.resolve()}:")
     print("  report.html    the lake at a glance: open it in a browser")
@@ -61,6 +67,7 @@ def run_demo(location: str) -> None:
     print("  shards/        WebDataset shards of EPC tokens")
     print("  run/           the checkpoint and its metrics")
     print("  continued.mid  the continuation, beside its provenance")
+    print("  song/          song.wav, with its stems, chords and plan: edit them and run again")
     print(
         f'Try: notelake sql {shlex.quote(str(lake))} "SELECT corpus, path, license_tier FROM files"'
     )

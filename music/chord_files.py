@@ -190,7 +190,7 @@ def _blocks(lines: list[tuple[int, str]], name: str) -> list[Block]:
             has_bar_lines
             and "|" not in line
             and not bars
-            and blocks[-1].line != number
+            and not (tag and blocks[-1].label and blocks[-1].line == number)
             and _is_heading(line)
         ):
             continue

@@ -93,7 +93,9 @@ def lyrics_text(stanzas: Sequence[Stanza]) -> str:
 
 
 def _plain(line: str) -> str:
-    line = unicodedata.normalize("NFKC", line).translate({ord("’"): "'", ord("‘"): "'"})
+    line = unicodedata.normalize("NFKC", line).translate(
+        {ord("’"): "'", ord("‘"): "'", ord("&"): " and "}
+    )
     line = "".join(c for c in line if unicodedata.category(c) != "Cf")
     return " ".join(re.sub(rf"\[{CHORD}]", "", LRC_FIELD.sub("", line.strip())).split())
 

@@ -17,6 +17,7 @@ from .song import HAN, Melody, Song, Syllable, attached, marked_sections, one_vo
 
 SNAP_Q = 1e-3  # what rounding to ticks and microseconds leaves
 NOTE_LEAD_US = 120_000  # a syllable this little after an onset belongs to that note
+LONGEST_USUAL_LINE = 30  # syllables
 CONTINUATION = re.compile(r"[-+*_~\s]*")
 LINE_BREAK = re.compile(r"[\n/\\<]")
 
@@ -50,6 +51,7 @@ def song_of_piece(
         origin_q=grid.origin_q,
     )
     n_lines = len({syllable.line for syllable in song.syllables})
+    has_lines = n_lines > max(1, len(song.syllables) / LONGEST_USUAL_LINE)
     notices = [grid.notice] if grid.notice else []
     if tune.n_tracks > 1 and track is None:
         notices.append(
@@ -60,7 +62,7 @@ def song_of_piece(
             f"Track {tune.name} has several notes at once. The top line is sung, and the "
             f"{tune.n_left_out} notes under it are left out."
         )
-    return (song if 30 * n_lines > len(song.syllables) else with_lines(song)), notices
+    return (song if has_lines else with_lines(song)), notices
 
 
 def _snapped(position_q: np.ndarray) -> np.ndarray:

@@ -140,7 +140,7 @@ def _note(written: Any, shift: int, verses: dict[int, int]) -> WrittenNote:
     for lyric in written.lyrics:
         # Writers type the verse's number, and hyphens, into the syllable.
         text = re.sub(r"^\s*\d(?:[.)]\s*|\s+(?=\D))|_", "", lyric.text or "").strip()
-        syllabic = lyric.components[-1].syllabic if lyric.isComposite else lyric.syllabic
+        syllabic = (lyric.components or [lyric])[-1].syllabic
         if re.search(r"\w", text):
             ends_word = syllabic not in ("begin", "middle") and not text.endswith("-")
             lyrics[verses[lyric.number]] = (" ".join(text.strip("-").split()), ends_word)
@@ -188,7 +188,7 @@ def _read_order(part: stream.Part, bars: list[WrittenBar]) -> None:
         if isinstance(right, bar.Repeat) and right.direction == "end":
             written.signs.n_plays = max(2, right.times or 2)
     places = {id(measure): i for i, measure in enumerate(measures)}
-    for bracket in part.spannerBundle.getByClass(spanner.RepeatBracket):
+    for bracket in (s for s in part.spannerBundle if isinstance(s, spanner.RepeatBracket)):
         spanned = [places[id(m)] for m in bracket.getSpannedElements() if id(m) in places]
         for written in bars[min(spanned, default=0) : max(spanned, default=-1) + 1]:
             written.signs.endings = tuple(n or 1 for n in bracket.numberRange)
@@ -203,7 +203,7 @@ def _read_order(part: stream.Part, bars: list[WrittenBar]) -> None:
             ending = ()
 
 
-def _chord(symbol: harmony.ChordSymbol) -> Chord | None:
+def _chord(symbol: Any) -> Chord | None:
     if isinstance(symbol, harmony.NoChord) or not symbol.pitches:
         return None
     kind = harmony.CHORD_ALIASES.get(symbol.chordKind, symbol.chordKind)

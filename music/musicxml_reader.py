@@ -135,15 +135,19 @@ def _words(bars: list[WrittenBar], verse: int) -> list[list[Lyric | None]]:
     notes = [note for bar in bars for note in bar.notes]
     chosen: list[Lyric | None] = [None] * len(notes)
     is_open = np.ones(len(notes), bool)
+    # A first ending holds the pickup of the next verse, under that verse's number.
+    leads_back = np.array(
+        [bool(bar.signs.endings and bar.signs.n_plays) for bar in bars for _ in bar.notes]
+    )
     present = sorted({number for note in notes for number in note.lyrics})
     worded = np.cumsum([bool(note.lyrics) for note in notes])
     for number in sorted(present, key=lambda number: (number > verse, abs(number - verse))):
         own = [i for i, note in enumerate(notes) if number in note.lyrics and is_open[i]]
         for i in own:
             chosen[i], is_open[i] = notes[i].lyrics[number], False
-        for i, following in pairwise(own):
+        for i, following in pairwise(i for i in own if not leads_back[i]):
             if worded[following - 1] - worded[i] <= MAX_SKIPPED_SYLLABLES:
-                is_open[i:following] = False
+                is_open[i:following] &= leads_back[i:following]
     words = iter(chosen)
     return [[next(words) for _ in bar.notes] for bar in bars]
 

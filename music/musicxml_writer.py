@@ -66,8 +66,8 @@ def _at(position_q: float) -> int:
     return round(position_q * DIVISIONS)
 
 
-def _add(parent: Element, tag: str, text: object, **attributes: str) -> None:
-    SubElement(parent, tag, attributes).text = re.sub(r"[\x00-\x1f]", " ", str(text))
+def _add(parent: Element, tag: str, content: object, **attributes: str) -> None:
+    SubElement(parent, tag, attributes).text = re.sub(r"[\x00-\x1f]", " ", str(content))
 
 
 def _on_grid(song: Song) -> _Written:

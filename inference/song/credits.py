@@ -65,11 +65,9 @@ def credits_text(title: str, credits: Sequence[Credit]) -> str:
             "Credit": credit.source,
             "Note": credit.remark,
         }
-        indents = {"initial_indent": "  ", "subsequent_indent": "    "}
-        lines = (
-            textwrap.fill(f"{key}: {text}", 100, **indents) for key, text in facts.items() if text
-        )  # type: ignore[arg-type]
-        blocks.append("\n".join([credit.name[0].upper() + credit.name[1:], *lines]))
+        wrapper = textwrap.TextWrapper(100, initial_indent="  ", subsequent_indent="    ")
+        lines = (wrapper.fill(f"{key}: {text}") for key, text in facts.items() if text)
+        blocks.append("\n".join([credit.name, *lines]))
     return "\n\n".join(blocks) + "\n"
 
 

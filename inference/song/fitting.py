@@ -24,7 +24,7 @@ BREATH = {"stanza": 2.4, "line": 2.0, "clause": 1.0, "word": 0.1, "": -0.6}
 MELISMA_COST, MELISMA_BREATH, MELISMA_REST, MELISMA_REPEAT = 0.6, 0.25, 1.0, 2.0
 MELISMA_LEAP, MELISMA_LENGTH, LINE_END_MELISMA = 0.14, 0.25, 0.5
 STRESS = 0.4
-WORDLESS_COST, WORDLESS_NOTE_COST = 3.0, 1.0
+WORDLESS_COST, WORDLESS_NOTE_COST = 7.0, 0.35
 ELISION_COST, CROWDING_COST = 2.5, 7.5
 KNOWN_PLACE = 50.0
 
@@ -66,9 +66,8 @@ def carry_over(old: Song, new: Song, name: str) -> Song:
     units, lines = [], lyric_lines(old.syllables)
     for i, line in enumerate(lines):
         first, stop = line[0].first_note, line[-1].first_note + line[-1].n_notes
-        is_known = (
-            bool(is_kept[first:stop].all()) and now[stop - 1] - now[first] == stop - 1 - first
-        )
+        now_stop = np.searchsorted(new_q, old.melody.end_q[stop - 1] - SAME_ONSET_Q / 2)
+        is_known = bool(is_kept[first:stop].all() and now_stop - now[first] == stop - first)
         own = [_unit_of(replace(s, first_note=int(now[s.first_note])), i, is_known) for s in line]
         units += [*own[:-1], replace(own[-1], ends="line")]
     numbered = [Line(i, text_of(line)) for i, line in enumerate(lines, 1)]
@@ -202,7 +201,8 @@ def _best_spans(song: Song, units: list[_Unit]) -> list[tuple[int, int]]:
     held = np.append(0, np.cumsum(_melisma_costs(song, breath)))
     stress, notes = _metrical_weights(song), np.arange(n + 1)
     # With as many notes as syllables, the writer surely means one each.
-    crowding = np.full(n + 1, CROWDING_COST + 1e3 * (len(units) == n))
+    is_one_each = len(units) == n and not any(unit.known for unit in units)
+    crowding = np.full(n + 1, CROWDING_COST + 1e3 * is_one_each)
     crowding[-1] -= 0.5  # lyrics that run on past the tune are named from their first spare line
 
     wordless = WORDLESS_NOTE_COST * notes
@@ -218,7 +218,7 @@ def _best_spans(song: Song, units: list[_Unit]) -> list[tuple[int, int]]:
             opening[unit.known[0]] -= KNOWN_PLACE
             closing[sum(unit.known) - 1] -= KNOWN_PLACE
         least, first = _running_least(opening)
-        sung = np.append(np.inf, least + closing - BREATH[unit.ends] * breath[1:])
+        sung = np.append(np.inf, least + closing - BREATH[unit.ends] * np.append(breath[1:-1], 0))
         shared = cost + (crowding - CROWDING_COST + ELISION_COST if unit.is_elidable else crowding)
         firsts = np.where(shared < sung, notes, np.append(0, first))
         cost, stops = np.minimum(shared, sung), notes

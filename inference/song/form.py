@@ -18,7 +18,7 @@ EARLIEST_ENTRY, LATEST_ENTRY = -0.8, 0.55  # in bars from the bar line where a s
 SHORTEST_EIGHT_BARS_S = 11.0  # quicker songs have sections of sixteen
 MAX_SECTION_BARS = 48
 REPEAT_BARS = 4
-UNLIKELY_START_COST = 0.6
+UNLIKELY_START_COST = 0.6  # for taking a pickup as a downbeat, or the reverse
 MIN_INTERLUDE_BARS = 2
 SAME_WORDS = 0.7
 
@@ -133,7 +133,8 @@ def _boundaries(song: Song, strengths: np.ndarray, fixed: set[int]) -> list[int]
     """Sections start at clear breaths, where a repeat starts or stops, and after a usual length."""
     n, place = song.timeline.n_bars, _places(song)
     likely = min([_entry_bar(song, 0, None), *fixed])
-    first = min(likely, int(place[0] + 0.03))
+    is_surely_pickup = place[0] % 1 > 0.6 or (song.origin_q > 0 and place[0] < 1)
+    first = likely if is_surely_pickup else min(likely, int(place[0] + 0.03))
     end = min(n, max(int(place[-1]) + 1, likely + 1, *(bar + 1 for bar in fixed)))
     usual = 8 if 8 * song.timeline.end_s / n >= SHORTEST_EIGHT_BARS_S else 16
     # By lag: how like each bar is to the one so many bars away, summed from the start.
@@ -155,7 +156,7 @@ def _boundaries(song: Song, strengths: np.ndarray, fixed: set[int]) -> list[int]
     best: dict[int, tuple[float, list[int]]] = {
         first: (-UNLIKELY_START_COST * (first != likely), [])
     }
-    may_be_pickup = first not in fixed and first + 1 < end and place[0] - first > 0.1
+    may_be_pickup = first not in fixed and first + 1 < end and place[0] > first + 0.1
     for i, stop in enumerate(bars[1:], 1):
         if stop == first + 1 and may_be_pickup:
             best[stop] = (-UNLIKELY_START_COST * (stop != likely), [])

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...music.chord_files import Chart, spans_of_bars, spans_of_timed
+from ...music.chord_files import OPEN, Chart, spans_of_bars, spans_of_timed
 from ...music.song import ChordSpan, Section, Song, joined
 from ...support.errors import NotelakeError
 
 MAX_TRAILING_BARS = 32  # chords may run on so far after the score, for an outro
+TELLING_BARS = 8  # fewer chords may suit the tune by chance
 CLEARLY_BETTER = 0.08  # in the share of the melody that is on chord tones
 
 
@@ -32,10 +33,13 @@ def with_chart(song: Song, chart: Chart, sections: Sequence[Section]) -> tuple[S
     bars, first_sung = chart.blocks[0].bars, sections[0].first_bar
     last = sections[-1].first_bar + sections[-1].n_bars
 
+    n_given = sum(bar != [OPEN] for bar in bars)
+
     def suits(first_bar: int) -> float:
         ends_with_tune = first_bar + len(bars) in (last, song.timeline.n_bars)
         fit = chord_tone_share(song, spans_of_bars(bars, song.timeline, first_bar))
-        return fit + CLEARLY_BETTER * (2 * ends_with_tune + (first_bar == first_sung))
+        expected = 2 * ends_with_tune + (first_bar == first_sung) - (first_bar == 0 < song.origin_q)
+        return fit * min(1, n_given / TELLING_BARS) + CLEARLY_BETTER * expected
 
     first_bar = max({0, max(first_sung - 1, 0), first_sung}, key=suits)
     song = _reaching(song, first_bar + len(bars) - song.timeline.n_bars, chart)

@@ -1,0 +1,262 @@
+"""The song folder, as a writer uses it."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+from lakes import notelake
+from songs import TWINKLE, TWINKLE_WORDS, lines_of, musicxml, saved, song_of
+
+from notelake.inference.song import folder as folders
+from notelake.inference.song.harmonize_score import harmonize_score
+from notelake.inference.song.pipeline import make_song
+from notelake.music.audio import SAMPLE_RATE, read_audio, write_audio
+from notelake.music.chords import symbol
+from notelake.music.midi_reader import read_midi
+from notelake.music.midi_writer import write_midi
+from notelake.support.errors import NotelakeError
+
+CHORDS = "| C | F C | F C | G C |"
+INTRO_S = 1.2
+EXPORTS = {"song.musicxml", "song.ustx", "lyrics.lrc"}
+SOUND = {"song.wav", "provenance.json"}
+BAND = {"backing.mid", "backing.wav"}
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    home = tmp_path_factory.mktemp("song [它's]")
+    (home / "words.txt").write_text(TWINKLE_WORDS)
+    score = saved(home / "tune.mid", song_of(tempo=200.0))
+    make_song(score, lyrics=home / "words.txt", intro_bars=1, out=home / "song")
+    return home
+
+
+@pytest.fixture
+def out(first, tmp_path):
+    return shutil.copytree(first / "song", tmp_path / "moved")
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new, 1))
+
+
+def set_chords(out, bars):
+    (out / "chords.txt").write_text(f"| C | {bars} | F | G | C | C |")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def sung(song, start_s=0.0):
+    """A take in sine waves, an octave down, that starts at this time in the song."""
+    at_q = song.timeline.quarters(np.arange(start_s, song.timeline.end_s - 3, 1 / SAMPLE_RATE))
+    note = np.searchsorted(song.melody.start_q, at_q, "right") - 1
+    phase = 2 * np.pi * np.cumsum(220 * 2 ** ((song.melody.pitch[note] - 69) / 12)) / SAMPLE_RATE
+    return (
+        0.2
+        * sum(np.sin(n * phase) / n for n in (1, 2, 3))
+        * ((note >= 0) & (at_q < song.melody.end_q[note]))
+    )
+
+
+def first_sound_s(path):
+    return np.argmax(np.abs(read_audio(path)[:, 0]) > 0.01) / SAMPLE_RATE
+
+
+def test_the_folder(first):
+    out = first / "song"
+    info, mix = soundfile.info(out / "song.wav"), read_audio(out / "song.wav")
+    assert (info.samplerate, info.channels) == (44_100, 2) and 0.3 < np.abs(mix).max() < 0.95
+    assert (
+        first_sound_s(out / "backing.wav") < 0.1 < first_sound_s(out / "vocal.wav") < INTRO_S + 0.05
+    )
+    written, melody = read_midi(first / "tune.mid").notes, read_midi(out / "melody.mid").notes
+    assert np.array_equal(melody.pitch, written.pitch)
+    assert np.array_equal(melody.onset_us, written.onset_us + INTRO_S * 1e6)
+    assert (out / "chords.lab").read_text().splitlines()[-1].split()[1:] == ["10.800", "C:maj"]
+    assert "Not commercially" in (out / "CREDITS.txt").read_text()
+
+
+def test_the_same_seed_gives_the_same_song_and_another_does_not(first, tmp_path):
+    options = {"lyrics": first / "words.txt", "intro_bars": 1, "out": tmp_path}
+    make_song(first / "tune.mid", **options)
+    assert contents(tmp_path) == contents(first / "song")
+    assert make_song(first / "tune.mid", **options).made == []
+    assert set(make_song(first / "tune.mid", seed=1, **options).made) == BAND | SOUND | {
+        "vocal.wav"
+    }
+
+
+def test_edited_chords_remake_only_what_follows(out):
+    set_chords(out, "Am | Dm7 | Em | Am/C")
+    made = make_song(out=out)
+    assert set(made.made) == BAND | SOUND | {"chords.lab", "song.musicxml"}
+    assert made.edited == ["chords.txt"] and "A:min/b3" in (out / "chords.lab").read_text()
+    edit(out / "chords.lab", "D:min7", "D:7")
+    made = make_song(out=out)
+    assert "D7" in [symbol(span.chord) for span in made.song.chords] and not made.stale
+
+
+def test_an_edited_line_remakes_only_the_voice(out):
+    edit(out / "lyrics.txt", "what you are", "who you are")
+    made = make_song(out=out)
+    assert set(made.made) == EXPORTS | SOUND | {"melody.mid", "syllables.csv", "vocal.wav"}
+    assert lines_of(made.song)[1] == "How I wonder who you are"
+
+
+def test_edited_syllables(out):
+    edit(out / "syllables.csv", ",star,", ",moon,")
+    assert "u" in make_song(out=out).song.syllables[6].sound
+    row = (out / "syllables.csv").read_text().splitlines()[7]
+    edit(out / "syllables.csv", row, row.rpartition(",")[0] + ",xing1")
+    assert set(make_song(out=out).made) == SOUND | {"vocal.wav"}
+    edit(out / "syllables.csv", "\n1,7,1,", "\n1,7,2,")
+    with pytest.raises(NotelakeError, match="row 9: note 8 already has"):
+        make_song(out=out)
+
+
+def test_an_edited_plan(out):
+    rows = [
+        "section;bars;from_score_bar;style",
+        "Intro;2;;",
+        "verse;4;1;",
+        "chorus;2;3;rock",
+        "outro;1;;",
+    ]
+    (out / "plan.csv").write_text("\r\n".join(rows), "utf-16")
+    made = make_song(out=out)
+    assert lines_of(made.song)[1:] == ["How I wonder what you are"] * 2
+    assert made.styles["rock"] == "rock" and made.song.melody.start_q[0] == 8
+
+
+def test_an_edited_melody_keeps_its_words(out):
+    piece = read_midi(out / "melody.mid")
+    piece.notes.pitch[2] += 5
+    write_midi(replace(piece, sung_cues=(), markers=()), out / "melody.mid")
+    made = make_song(out=out)
+    assert made.song.melody.pitch[2] == 72 and lines_of(made.song) == TWINKLE_WORDS.splitlines()
+    assert "vocal.wav" in made.made and not made.stale
+
+
+def test_an_edited_file_is_never_overwritten_and_is_named_when_stale(out):
+    piece = read_midi(out / "backing.mid")
+    write_midi(
+        replace(piece, notes=piece.notes._replace(velocity=piece.notes.pitch)), out / "backing.mid"
+    )
+    assert set(make_song(out=out).made) == SOUND | {"backing.wav"}
+    mine = (out / "backing.mid").read_bytes()
+    set_chords(out, "Am | Dm | Em | Am")
+    for _ in range(2):
+        assert make_song(out=out).stale == {"backing.mid": ("chords",)}
+    assert (out / "backing.mid").read_bytes() == mine
+    write_midi(replace(piece, markers=()), out / "backing.mid")
+    assert not make_song(out=out).stale  # edited after the warning
+    (out / "backing.mid").unlink()
+    assert set(make_song(out=out).made) == BAND | SOUND
+
+
+def test_an_edit_that_no_longer_lines_up_stops_the_run_and_nothing_is_lost(out):
+    edit(out / "chords.lab", "C:maj", "C:maj7")
+    before = contents(out)
+    with pytest.raises(NotelakeError, match=r"chords.lab was edited.*tempo"):
+        make_song(out=out, tempo=220)
+    assert contents(out) | {"song.json": b""} == before | {"song.json": b""}
+    made = make_song(out=out, tempo=220, overwrite=True)
+    assert (out / "chords.edited-1.lab").read_bytes() == before["chords.lab"] and not made.edited
+
+
+def test_a_kill_while_writing_is_not_taken_for_an_edit(out, monkeypatch):
+    written, write_file = [], folders.write_file
+
+    def dying(path, data):
+        if len(written) == 3:
+            raise KeyboardInterrupt
+        written.append(write_file(path, data))
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(folders, "write_file", dying)
+        make_song(out=out, transpose=2)
+    made = make_song(out=out)
+    assert not made.edited and read_midi(out / "melody.mid").notes.pitch[0] == 62
+
+
+@pytest.mark.parametrize("start_s", [0.0, INTRO_S, 0.6])
+def test_a_recording_is_put_in_its_place(out, tmp_path, start_s):
+    write_audio(tmp_path / "take.wav", sung(make_song(out=out).song, start_s))
+    made = make_song(out=out, vocal=tmp_path / "take.wav")
+    assert first_sound_s(out / "vocal.wav") == pytest.approx(INTRO_S, abs=0.03)
+    assert not BAND & set(made.made) and "our recording" in (out / "CREDITS.txt").read_text()
+
+
+@pytest.mark.parametrize("options", [{"chords": CHORDS}, {"harmonizer": "open"}])
+def test_a_song_can_be_free_of_research_data(out, options):
+    assert make_song(out=out, **options).provenance.license_tier == "open"
+    assert "POP909" not in (out / "CREDITS.txt").read_text() + (out / "provenance.json").read_text()
+
+
+def test_editing_the_harmonisers_chords_does_not_clear_their_tier(out):
+    edit(out / "chords.lab", "C:maj", "C:maj7")
+    assert make_song(out=out, harmonizer="open").provenance.license_tier == "research"
+
+
+def test_chords_may_be_typed_in_the_key_that_is_asked_for(out):
+    for typed in (CHORDS, "| D | G D | G D | A D |"):
+        song = make_song(out=out, chords=typed, key="D").song
+        assert song.melody.pitch[0] == 62
+        assert {symbol(span.chord)[0] for span in song.chords} == {"D", "G", "A"}
+
+
+def test_tagged_chords_give_the_intro(out):
+    song = make_song(
+        out / "sources/score/tune.mid", chords=f"[Intro] | Am | G7 |\n[Verse] {CHORDS}", out=out
+    ).song
+    assert [symbol(span.chord) for span in song.chords[:3]] == ["Am", "G7", "C"]
+    assert song.melody.start_q[0] == 8
+    with pytest.raises(NotelakeError, match="the song has no bridge"):
+        make_song(out=out, chords=f"[Bridge] {CHORDS}")
+
+
+def test_refusals_leave_nothing_behind(first, out, tmp_path):
+    other, new = saved(tmp_path / "other.mid", song_of("C4 D4")), tmp_path / "new"
+    for options, message in [
+        ({"score": other, "out": out}, "holds a song made from tune.mid"),
+        ({"score": other, "out": tmp_path}, "holds other files"),
+        ({"score": other, "out": new, "lyrics": first / "words.txt"}, "line 1"),
+        ({"score": other, "out": new, "chords": out / "chords.lab"}, "counts from the intro"),
+        ({"score": other, "out": new, "tempo": float("nan")}, "--tempo"),
+        ({"score": other, "out": new, "backing": "choir"}, "no backing"),
+        ({"score": other, "out": new, "vocal": other}, "cannot be read as WAV"),
+        ({"score": other, "out": new, "soundfont": other}, "SoundFont"),
+        ({"out": new}, "Give a score"),
+    ]:
+        with pytest.raises(NotelakeError, match=message):
+            make_song(**options)
+    assert not new.exists() and contents(out) == contents(first / "song")
+    (out / "song.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(NotelakeError, match="Upgrade notelake"):
+        make_song(out=out)
+
+
+def test_harmonize_is_on_the_scores_clock_and_keeps_given_chords(tmp_path):
+    score = saved(tmp_path / "tune.mid", song_of(f"r:3 G3|{TWINKLE}", origin_q=3.0))
+    harmonize_score(score, tmp_path / "chords.lab", chords="| ? | Dm7 | ? | ? |")
+    rows = [line.split() for line in (tmp_path / "chords.lab").read_text().splitlines()]
+    assert (rows[0][0], rows[-1][1]) == ("0.000", "8.500") and ["2.500", "4.500", "D:min7"] in rows
+
+
+def test_the_commands(tmp_path):
+    (tmp_path / "sheet.xml").write_bytes(musicxml("C4/2/你 E4/2/好", "D4/2/hel- C4/2/lo"))
+    styles = ("--style", "wobbly jazz", "--style", "outro: no drums")
+    said = notelake(
+        "song", "sheet.xml", *styles, "--tempo", 200, "--key", "D", "--out", "s", cwd=tmp_path
+    )
+    assert "transposed 2 semitones up, from C major to D major" in said
+    assert "Not understood in the style: wobbly" in said and "no drums" in said
+    assert "in D major" in notelake("harmonize", "s/melody.mid", "--out", "c.lab", cwd=tmp_path)
