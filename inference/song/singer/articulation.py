@@ -11,19 +11,17 @@ from .selection import Spell
 from .vocoder import FRAME_RATE, N_BANDS, level_db
 
 CONSONANT_SHARE = 0.5  # of the time from one vowel to the next, at most
-CONSONANT_S = (0.045, 0.15)
-CONSONANT_STRETCH = 1.0
-CODA_SHARE = 0.15  # a closing sonorant takes this much of a long note,
-LONGEST_CODA_S = 0.2  # up to this
+CONSONANT_S = (0.05, 0.16)
+CODA_SHARE = 0.2  # a closing sonorant takes this much of a long note,
+LONGEST_CODA_S = 0.25  # up to this
 TRANSITION_STRETCH = 1.2
-GLIDE_STRETCH = 1.6
-PURITY = 0.7  # how far a long vowel moves from its spoken colour to the typical one
+GLIDE_STRETCH = 2.0
+PURITY = 0.5  # how far a long vowel moves from its spoken colour to the typical one
 VOWEL_LEVEL_DB = -21.0
 LEVELLING = 0.6  # the share of a spoken vowel's rise and fall that is taken out
 MAX_LEVELLING_DB = 10.0
 SONORANT_LEVEL_DB = -5.0  # below the vowels
-OBSTRUENT_GAIN_DB = 0.0
-SUNG_PERIODICITY = np.array([0.9995, 0.995, 0.96, 0.6, 0.0], np.float32)
+SUNG_PERIODICITY = np.array([0.9995, 0.99, 0.93, 0.5, 0.0], np.float32)
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def articulate(bank: Bank, phrase: Phrase, spells: list[Spell]) -> Articulation:
 
 def _edges(phrase: Phrase, phones: list[Phone], held: np.ndarray, spoken: np.ndarray) -> np.ndarray:
     """The frame at which each phone begins, and the phrase's end."""
-    lengths_s = np.clip(spoken / FRAME_RATE * CONSONANT_STRETCH, *CONSONANT_S)
+    lengths_s = np.clip(spoken / FRAME_RATE, *CONSONANT_S)
     beats_s = np.array([*(sung.start_s for sung in phrase.syllables), phrase.syllables[-1].end_s])
     # With no time before the first note, as at the very start of a song, its vowel comes late.
     onset_s, free_s = lengths_s[: held[0]].sum(), beats_s[0] - phrase.free_from_s
@@ -107,7 +105,6 @@ def _sung(rows: np.ndarray, phone: Phone, is_held: bool) -> np.ndarray:
         envelope_db += LEVELLING * short_db[:, None]
         periodicity[:] = SUNG_PERIODICITY
     else:
-        envelope_db += OBSTRUENT_GAIN_DB
         # Noise reaches a periodicity of 0.4 by chance.
         periodicity[:] = np.clip((periodicity - 0.4) / 0.3, 0, 1) * SUNG_PERIODICITY
         periodicity[:] = np.minimum.accumulate(periodicity, 1)

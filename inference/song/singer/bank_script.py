@@ -47,7 +47,7 @@ def script() -> list[list[Word]]:
 
 
 def _mandarin_lines(draw: random.Random) -> list[list[str]]:
-    syllables = _mandarin_syllables()
+    syllables = mandarin_syllables()
     draw.shuffle(syllables)
     return _grouped([" ".join(pair) for pair in _grouped(syllables, 2)], MANDARIN_WORDS_PER_LINE)
 
@@ -56,7 +56,7 @@ def _grouped(items: list[str], size: int) -> list[list[str]]:
     return [items[at : at + size] for at in range(0, len(items), size)]
 
 
-def _mandarin_syllables() -> list[str]:
+def mandarin_syllables() -> list[str]:
     """In the level first tone, which is the nearest to singing."""
     characters = (
         bytes(code).decode("gb2312", "ignore") for code in product(range(176, 248), range(161, 255))

@@ -12,7 +12,7 @@ from .phones import SONORANTS, VOWELS, Phone, sound_phones
 
 OPEN_VOWEL = [Phone("ɑ", True)]  # for notes without words
 # Shorter gaps are sung through: between lines, between the words of a line, and within a word.
-LINE_REST_S, WORD_REST_S, SYLLABLE_REST_S = 0.1, 0.2, 0.7
+LINE_REST_S, WORD_REST_S, SYLLABLE_REST_S = 0.1, 0.25, 0.7
 REST_PER_CONSONANT_S = 0.04  # and so is one that the next consonants would fill
 BREATH_S = 0.3  # taken from the last note of a line when the score leaves no rest
 BREATH_SHARE = 0.3  # of that note, at most

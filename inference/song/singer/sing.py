@@ -1,6 +1,5 @@
 """The singer: a song's notes and sounds become a dry vocal."""
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -18,6 +17,7 @@ from .phrasing import Phrase, phrases
 from .pronunciation import pronounce
 from .register import Register
 from .selection import Spell, speak
+from .timbre import coloured
 from .vocoder import (
     BANDS_HZ,
     FRAME_RATE,
@@ -25,7 +25,6 @@ from .vocoder import (
     PERIODICITY_HZ,
     Frames,
     level_db,
-    resampler,
     synthesize,
 )
 
@@ -35,26 +34,13 @@ INHALE_S = (0.16, 0.35)
 INHALE_DB = -27.0  # below the vowels
 
 
-@dataclass(frozen=True)
-class Timbre:
-    formant_scale: float  # a shorter throat has higher formants
-    tone_db: tuple[float, ...]  # at TONE_HZ
-
-
-TONE_HZ = (200, 600, 1500, 3000, 6000, 12_000)
-TIMBRES = {
-    "female": Timbre(1.08, (0, 0, 0, 0, 0, 0)),
-    "male": Timbre(0.94, (0, 0, 0, 0, 0, 0)),
-}
-
-
 def sing(song: Song, register: Register, seed: int = 0) -> np.ndarray:
     """Mono at 44.1 kHz, as long as the song's timeline."""
     vocal = np.zeros(round(song.timeline.end_s * SAMPLE_RATE), np.float32)
     planned = phrases(pronounce(song), register.octave)
     if not planned:
         return vocal
-    bank, timbre = load_bank(), TIMBRES[register.voice]
+    bank = load_bank()
     centre_pitch = float(np.median(song.melody.pitch)) + 12 * register.octave
 
     @cache  # a repeated line is looked up in the bank once
@@ -64,7 +50,7 @@ def sing(song: Song, register: Register, seed: int = 0) -> np.ndarray:
     def perform(at: int) -> list[tuple[int, np.ndarray]]:
         phrase, random = planned[at], np.random.default_rng([seed % 2**64, at])
         spells = spoken(tuple(phone for sung in phrase.syllables for phone in sung.phones))
-        return _perform(bank, phrase, spells, timbre, centre_pitch, random)
+        return _perform(bank, phrase, spells, register.voice, centre_pitch, random)
 
     with progress("Singing", len(planned)) as advance, workers() as threads:
         for sounds in threads.map(perform, range(len(planned))):
@@ -95,7 +81,7 @@ def _perform(
     bank: Bank,
     phrase: Phrase,
     spells: list[Spell],
-    timbre: Timbre,
+    voice: str,
     centre_pitch: float,
     random: np.random.Generator,
 ) -> list[tuple[int, np.ndarray]]:
@@ -105,7 +91,7 @@ def _perform(
         return []
     times_s = (said.first_frame + np.arange(len(said.envelope_db))) / FRAME_RATE
     pitch, gain_db = pitch_and_gain(phrase, times_s, centre_pitch, random)
-    envelope_db = _coloured(said.envelope_db, timbre) + gain_db[:, None].astype(np.float32)
+    envelope_db = coloured(said.envelope_db, voice, random) + gain_db[:, None].astype(np.float32)
     pitch_hz = 440 * 2 ** ((pitch.clip(*SINGABLE_PITCHES) - 69) / 12)
     sounds = [
         (said.first_frame, synthesize(Frames(pitch_hz, envelope_db, said.periodicity), random))
@@ -113,26 +99,14 @@ def _perform(
     inhale_s = min(INHALE_S[1], times_s[0] - phrase.free_from_s - 0.06)
     if inhale_s >= INHALE_S[0] and times_s[-1] - times_s[0] > 1:
         count = round(inhale_s * FRAME_RATE)
-        sounds.append(
-            (said.first_frame - count - 4, synthesize(_inhale(bank, count, timbre), random))
-        )
+        sounds.append((said.first_frame - count - 4, synthesize(_inhale(bank, count), random)))
     return sounds
 
 
-def _coloured(envelope_db: np.ndarray, timbre: Timbre) -> np.ndarray:
-    tone_db = np.interp(BANDS_HZ, TONE_HZ, timbre.tone_db).astype(np.float32)
-    return envelope_db @ _formant_shift(timbre.formant_scale) + tone_db
-
-
-@cache
-def _formant_shift(scale: float) -> np.ndarray:
-    return resampler(BANDS_HZ * scale, BANDS_HZ)
-
-
-def _inhale(bank: Bank, count: int, timbre: Timbre) -> Frames:
+def _inhale(bank: Bank, count: int) -> Frames:
     """Noise through a half-open mouth."""
     shape_db = typical_envelope(bank, "ɛ") + np.interp(BANDS_HZ, (300, 1500, 5000), (-28, 0, 4))
     swell_db = 20 * np.log10(np.sin(np.pi * ((np.arange(count) + 0.5) / count) ** 1.4))
     envelope_db = shape_db - level_db(shape_db) + VOWEL_LEVEL_DB + INHALE_DB + swell_db[:, None]
     unvoiced = np.zeros((count, len(PERIODICITY_HZ)), np.float32)
-    return Frames(np.full(count, 440.0), _coloured(envelope_db.astype("f4"), timbre), unvoiced)
+    return Frames(np.full(count, 440.0), envelope_db.astype(np.float32), unvoiced)
