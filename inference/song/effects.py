@@ -5,6 +5,7 @@ Dynamics are worked out for blocks of a few samples, and applied as a smooth cur
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -18,7 +19,7 @@ CHUNK = 1000 * BLOCK
 FFT_SIZE = 1 << 18
 LOOK_AHEAD_BLOCKS = 4
 LIMITER_RELEASE_S = 0.09
-SINC_TAPS = 16
+SINC_TAPS = 24
 SILENT_POWER = 1e-7  # -70 LUFS, the absolute gate
 
 Biquad = tuple[float, float, float, float, float]  # b0, b1, b2, a1, a2
@@ -130,6 +131,7 @@ def apply_gains(audio: np.ndarray, gains: np.ndarray) -> None:
     _apply_gains(audio, np.append(gains, gains[-1:]))
 
 
+@cache
 def room(decay_s: float, predelay_s: float) -> np.ndarray:
     """The stereo response of a room whose treble dies first, without rumble and of unit energy."""
     n = round(1.1 * decay_s * SAMPLE_RATE)

@@ -11,7 +11,7 @@ from . import effects
 from .effects import BLOCK, K_WEIGHTING, amplitude, apply_gains, biquad, block_powers, filtered
 
 SONG_LUFS = -14.0
-CEILING_DB = -1.3  # leaves room for the error of any true-peak meter under -1 dBFS
+CEILING_DB = -1.5  # leaves room for the error of any true-peak meter under -1 dBFS
 STEM_LUFS = -20.0  # of the backing, before the two are summed
 VOCAL_LEAD_DB = 2.0
 MAX_LIMITING_DB = 6.0  # a mix that would need more stays quieter
@@ -19,12 +19,12 @@ QUIETEST_PEAK = 2e-4  # a stem under it holds nothing but dither
 
 VOCAL_EQ = (
     biquad("high-pass", 80),
-    biquad("bell", 350, -1.5, 0.9),
-    biquad("high shelf", 3000, 2.0),
+    biquad("bell", 600, -2.0, 0.5),
+    biquad("high shelf", 6500, 4.0),
 )
 VOCAL_THRESHOLD_DB, VOCAL_RATIO = -2.0, 2.5  # the threshold is from the vocal's own loudness
-VOCAL_REVERB_DB, VOCAL_DECAY_S, VOCAL_PREDELAY_S = -13.0, 1.5, 0.04
-VOICE_BAND, VOICE_BAND_CUT = biquad("band-pass", 2000, q=0.6), 0.25  # of the backing, under words
+VOCAL_REVERB_DB, VOCAL_DECAY_S, VOCAL_PREDELAY_S = -16.5, 1.5, 0.04
+VOICE_BAND, VOICE_BAND_CUT = biquad("band-pass", 1500, q=0.7), 0.35  # of the backing, under words
 FADE_S = 0.02
 
 

@@ -12,7 +12,7 @@ class Strip(NamedTuple):
 
 # By program; each holds until the next.
 PROGRAMS = {
-    0: Strip(-2, -0.1, 0.25, 50),  # pianos
+    0: Strip(-2, -0.1, 0.17, 50),  # pianos
     4: Strip(-3, -0.15, 0.2, 80),  # electric pianos
     8: Strip(-1, 0.3, 0.4, 150),  # mallets
     16: Strip(-12, -0.35, 0.25, 120),  # organs
@@ -20,11 +20,11 @@ PROGRAMS = {
     25: Strip(-6, 0.45, 0.18, 90),  # steel guitar
     26: Strip(-5, -0.45, 0.25, 110),  # clean electric guitars
     29: Strip(-6, 0.7, 0.15, 90),  # overdriven guitars
-    32: Strip(5, 0, 0, 28),  # basses
+    32: Strip(7.5, 0, 0, 28),  # basses
     40: Strip(-2, 0.2, 0.4, 60),  # solo strings
     45: Strip(-4, 0.35, 0.45, 70),  # pizzicato
     46: Strip(-2, -0.35, 0.4, 60),  # harp, timpani
-    48: Strip(-11, 0.05, 0.55, 50),  # ensembles, choirs
+    48: Strip(-12, 0.05, 0.55, 50),  # ensembles, choirs
     56: Strip(-3, -0.2, 0.3, 100),  # solo brass
     61: Strip(-7, -0.3, 0.3, 100),  # brass sections
     64: Strip(-2, 0.2, 0.35, 100),  # reeds, pipes
@@ -46,7 +46,7 @@ DRUMS = {
         ((42, 44), Strip(-16, 0.25, 0.08, 200)),  # hi-hats
         ((46,), Strip(-14, 0.25, 0.1, 200)),
         ((49, 52, 55, 57), Strip(-10, -0.3, 0.2, 200)),  # crashes
-        ((51, 53, 59), Strip(-15, -0.3, 0.12, 200)),  # rides
+        ((51, 53, 59), Strip(-17, -0.3, 0.12, 200)),  # rides
         ((54,), Strip(-16, -0.4, 0.2, 300)),  # tambourine
         ((69, 70, 82), Strip(-17, -0.3, 0.15, 300)),  # shakers
     )

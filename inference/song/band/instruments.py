@@ -141,8 +141,8 @@ CABINET = (
 )
 PIANO = String(
     {40: -22, 110: -5, 250: 0, 1000: 0, 3000: -2, 8000: -10},
-    place=0.12, slope=1.0, bright_hz=1700, rate=1.2, damping_hz=1300,
-    stiffness=2.6e-4, knock=0.09, width=0.3, attack_s=0.003, release_s=0.35,
+    place=0.12, slope=1.25, bright_hz=1300, rate=1.8, damping_hz=950,
+    stiffness=1.7e-4, knock=0.09, width=0.3, attack_s=0.003, release_s=0.35,
 )  # fmt: skip
 STEEL_GUITAR = String(
     {60: -14, 105: 1, 150: -2, 210: 2, 400: 0, 700: -4, 2500: 2, 6000: 2, 14000: -4},

@@ -93,10 +93,10 @@ def _hi_hat(rate: float, force: float, random: Random) -> np.ndarray:
 
 
 def _ride(force: float, random: Random) -> np.ndarray:
-    colour = {350: -8, 1200: -12, 3500: -2, 6000: 0, 10000: -4, 16000: -14}
-    stick = _burst(2.2, {200: -16, 1500: -8, 6000: 0, 16000: -8}, 70, random)
-    ping = _metal(2.2, colour, 16, 120, random)
-    return 0.4 * _metal(2.2, colour, 3, 260, random) + ping + 1.2 * force * stick
+    colour = {350: -16, 1200: -16, 3500: -6, 6000: 0, 10000: 0, 16000: -10}
+    stick = _burst(2.2, {200: -12, 1500: -8, 6000: 0, 16000: -8}, 110, random)
+    ping = _metal(2.2, colour, 22, 120, random) + _burst(2.2, {100: -40, **colour}, 14, random)
+    return 0.15 * _metal(2.2, colour, 3, 260, random) + 0.5 * ping + 1.4 * force * stick
 
 
 def _crash(force: float, random: Random) -> np.ndarray:

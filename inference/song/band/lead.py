@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ....music.song import Section, Song
+from ....music.song import UNSUNG_LABELS, Section, Song
 from ....music.timeline import EPSILON_Q
 from .form import Passage
-from .groove import Grid
+from .groove import SWUNG, Beat, Grid
 from .style_files import Part
 from .voicing import Harmony, Note, nearest
 
@@ -23,6 +23,8 @@ def play_lead(
     start_q = float(song.timeline.bar_starts_q[passage.bars.start])
     if _is_instrumental(song, passage.section):
         notes = _quote(part, passage.bars, harmony)
+        if passage.style.swing:
+            notes = _swung(notes, grid.beats(passage.bars))
     else:
         notes = _answers(part, passage, harmony, grid, choice)
     kept = []
@@ -38,7 +40,9 @@ def play_lead(
 def _is_instrumental(song: Song, section: Section) -> bool:
     span_q = song.span_q(section)
     sung_q = np.clip(song.melody.end_q, *span_q) - np.clip(song.melody.start_q, *span_q)
-    return sung_q.sum() <= MAX_SUNG_SHARE * (span_q[1] - span_q[0])
+    return sung_q.sum() <= MAX_SUNG_SHARE * (span_q[1] - span_q[0]) * (
+        section.label in UNSUNG_LABELS
+    )
 
 
 def _quote(part: Part, bars: range, harmony: Harmony) -> list[Note]:
@@ -87,6 +91,19 @@ def _quote(part: Part, bars: range, harmony: Harmony) -> list[Note]:
         is_on_beat = np.abs(timeline.beats_q - start_q).min() < EPSILON_Q
         notes.append(Note(start_q, end_q, pitch, QUOTE_VELOCITY * (1 if is_on_beat else 0.88)))
     return notes
+
+
+def _swung(notes: list[Note], beats: list[Beat]) -> list[Note]:
+    late = {
+        round(beat.start_q + beat.length_q / 2, 3): beat.start_q + beat.length_q * SWUNG
+        for beat in beats
+        if not beat.is_compound
+    }
+
+    def moved(position_q: float) -> float:
+        return late.get(round(position_q, 3), position_q)
+
+    return [note._replace(start_q=moved(note.start_q), end_q=moved(note.end_q)) for note in notes]
 
 
 def _answers(part: Part, passage: Passage, harmony: Harmony, grid: Grid, choice: int) -> list[Note]:
