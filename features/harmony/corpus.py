@@ -10,6 +10,7 @@ import pyarrow as pa
 from ...catalog.lake import Snapshot
 from ...catalog.queries import sql_files
 from ...music.chords import parse_chord
+from ...music.grid import grid_of
 from ...music.keys import key_of_signature
 from ...music.melody_track import melody_of
 from ...music.midi_reader import read_midi
@@ -27,8 +28,9 @@ _chord = cache(parse_chord)
 def pieces_with_chords(snapshot: Snapshot, split: str, version: int) -> pa.Table:
     query = (
         "SELECT piece_id, part, corpus, license_tier FROM split_log JOIN pieces USING (piece_id) "
-        "SEMI JOIN (FROM chords WHERE label != 'N') USING (piece_id) "
-        "WHERE name = $name AND version = $version AND part != 'excluded' ORDER BY piece_id"
+        "SEMI JOIN (FROM chords WHERE label != 'N' AND source IN ('annotation', 'score')) "
+        "USING (piece_id) WHERE name = $name AND version = $version AND part != 'excluded' "
+        "AND n_notes > 0 ORDER BY piece_id"
     )
     return snapshot.query(query, name=split, version=version)
 
@@ -55,7 +57,9 @@ def _song(row: dict[str, Any]) -> Song | None:
     else:
         piece = read_midi(row["midi"])
     notes = melody_of(piece).notes
-    beats_s, is_downbeat = (row["beats_s"], row["is_downbeat"]) if row["beats_s"] else _beats(piece)
+    beats_s, is_downbeat = (
+        (row["beats_s"], row["is_downbeat"]) if row["beats_s"] else _beats(piece, notes)
+    )
     downbeats = np.flatnonzero(is_downbeat)
     if len(downbeats) < FEWEST_BARS:
         return None
@@ -94,6 +98,9 @@ def _song(row: dict[str, Any]) -> Song | None:
     )
 
 
-def _beats(piece: Piece) -> tuple[list[float], list[bool]]:
-    """Of a MIDI file whose beats nobody annotated."""
-    raise NotelakeError("no beats")
+def _beats(piece: Piece, tune: Notes) -> tuple[np.ndarray, np.ndarray]:
+    """For a MIDI file whose beats nobody annotated: their times, and which begin a bar."""
+    grid = grid_of(piece, tune.onset_us)
+    timeline = grid.timeline
+    beats_s = timeline.seconds(timeline.beats_q) - timeline.seconds(grid.origin_q)
+    return beats_s, np.diff(timeline.bar_at(timeline.beats_q), prepend=-1) > 0

@@ -56,19 +56,10 @@ def find_repeats(grid: Grid, sections: Sequence[Section] = ()) -> np.ndarray:
     is_comparable = lengths[:, None] == lengths
     is_alike = is_comparable & (same >= BAR_LIKENESS * either)
 
-    # [bar, earlier bar]: for how many bars from there the two go on alike
-    runs = np.zeros((n_bars + 1, n_bars + 1), np.int32)
-    in_passage = _in_like_passages(same, either, grid.is_bar_sung)
-    for bar in reversed(range(n_bars)):
-        runs[bar, :-1] = in_passage[bar] * (1 + runs[bar + 1, 1:])
-    sources, bar = np.arange(n_bars), REPEAT_BARS
-    while bar < n_bars:
-        earlier = int(runs[bar, : bar - REPEAT_BARS + 1].argmax())
-        length = int(runs[bar, earlier])
-        for step in range(length):
-            if is_alike[bar + step, earlier + step]:
-                sources[bar + step] = earlier + step
-        bar += max(1, length)
+    # Of all the earlier bars like it, each takes the one in the longest common passage.
+    in_passage = np.tril(_in_like_passages(same, either, grid.is_bar_sung), -REPEAT_BARS)
+    passage_bars = (_runs(in_passage) + _runs(in_passage[::-1, ::-1])[::-1, ::-1]) * is_alike
+    sources = np.where(passage_bars.any(axis=1), passage_bars.argmax(axis=1), np.arange(n_bars))
 
     firsts: dict[str, Section] = {}
     for section in (section for section in sections if section.tune):
@@ -80,6 +71,14 @@ def find_repeats(grid: Grid, sections: Sequence[Section] = ()) -> np.ndarray:
     for bar in range(n_bars):
         sources[bar] = sources[sources[bar]]
     return sources
+
+
+def _runs(marked: np.ndarray) -> np.ndarray:
+    """How many cells in a row are marked, along each diagonal up to each cell."""
+    runs = marked.astype(np.int32)
+    for row in range(1, len(runs)):
+        runs[row, 1:] *= 1 + runs[row - 1, :-1]
+    return runs
 
 
 def _overlaps(grid: Grid) -> tuple[np.ndarray, np.ndarray]:

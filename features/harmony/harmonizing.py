@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...music.keys import Key
-from ...music.song import Song
+from ...music.song import Song, joined
 from ...music.timeline import EPSILON_Q
 from ...support.errors import NotelakeError
 from ...support.provenance import Provenance, check_format, read_provenance
@@ -15,13 +15,12 @@ from ...support.store import Store
 from .grid import grid_of
 from .key_finding import Keys, keys_and_probabilities
 from .network import Weights
-from .spans import filled, gaps, joined
+from .spans import filled, is_open
 from .sung import with_sung_chords
-from .unsung import with_unsung_chords
+from .unsung import EARLY_Q, pickup_bars, with_unsung_chords
 
 FORMAT = 1
 WEIGHTS_FILE = "harmonizer.npz"
-EARLY_Q = 0.125  # a played note may begin this long before its chord
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,20 +56,11 @@ def read_harmonizer(store: Store) -> Harmonizer:
 
 
 def needs_harmonizer(song: Song) -> bool:
-    """Whether any note begins where no chord is given. A pickup before the first chord needs none."""
-    timeline, starts_q = song.timeline, song.melody.start_q + EARLY_Q
-    if song.chords and len(starts_q):
-        bar_start_q, bar_end_q = timeline.bar_starts_q[timeline.bar_at(starts_q[0]) :][:2]
-        if (
-            starts_q[0] > bar_start_q + 2 * EARLY_Q
-            and song.chords[0].start_q < bar_end_q + EPSILON_Q
-        ):
-            starts_q = starts_q[starts_q >= min(bar_end_q, song.chords[0].start_q)]
-    return any(
-        ((starts_q >= start_q + EARLY_Q - EPSILON_Q) & (starts_q < end_q + EARLY_Q * is_last)).any()
-        for start_q, end_q in gaps(song.chords, timeline.end_q)
-        for is_last in [end_q == timeline.end_q]
-    )
+    """Whether any note begins where no chord is given. A pickup into a given chord needs none."""
+    starts_q = song.melody.start_q
+    is_bare = is_open(song, starts_q + EPSILON_Q)
+    is_bare &= is_open(song, np.minimum(starts_q + EARLY_Q, song.timeline.end_q - EPSILON_Q))
+    return not np.isin(song.timeline.bar_at(starts_q[is_bare]), pickup_bars(song)).all()
 
 
 def key_probabilities(song: Song, harmonizer: Harmonizer | None) -> dict[Key, float]:

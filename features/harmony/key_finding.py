@@ -28,13 +28,17 @@ CHORD_SCORES = np.array(
     [np.log(SHARES[int(key.is_minor)])[TRANSPOSED[-major_tonic(key)]] for key in KEYS]
 ).T
 NOTES_A_BAR, CHORDS_A_BAR = 2.5, 1.5  # how many independent witnesses a bar is worth
-MODULATION_COST, SIGNED_MODULATION_COST = 14.0, 5.0
+# Chords visit other keys more readily than a melody does, so with them a change needs more proof.
+MODULATION_COST, CHORDED_MODULATION_COST, SIGNED_MODULATION_COST = 10.0, 17.0, 5.0
 SHORTEST_KEY_BARS = 6
 SURE_BARS = 10  # songs repeat themselves, so more bars than this add little
 LAST_NOTE, FIRST_CHORD, LAST_CHORD = 1.0, 1.0, 2.0  # logits for being the tonic
 # A file that says C major, or major at all, may only have been left at its default.
 SIGNATURE_HINT, DEFAULT_SIGNATURE_HINT, MINOR_HINT = 3.0, 1.0, 1.5
 STEPS = (1, 2, 10, 11)  # a modulation by one of these keeps its mode
+NETWORK_TRUST = (
+    0.5  # it learns its corpus's taste for major or minor, which a new song may not share
+)
 LONG_NOTE_BEATS = 2
 N_KEY_INPUTS = 12 * (8 + 12) + 1
 
@@ -118,7 +122,7 @@ def _stretches(evidence: _Evidence) -> list[np.ndarray]:
     song, grid = evidence.song, evidence.grid
     scores = (evidence.notes + evidence.chords).reshape(-1, 2, 12)
     scores = np.logaddexp(scores[:, 0], np.roll(scores[:, 1], 3, axis=1))
-    costs = np.full(grid.n_bars, MODULATION_COST)
+    costs = np.where(evidence.chords.any(axis=1), CHORDED_MODULATION_COST, MODULATION_COST)
     costs[[section.first_bar for section in song.sections]] -= 1
     costs[[song.timeline.bar_at(start_q) for start_q, _ in song.keys]] = SIGNED_MODULATION_COST
     best, came_from = np.zeros(12), np.empty((grid.n_bars, 12), int)
@@ -144,8 +148,8 @@ def _judge(evidence: _Evidence, is_chosen: np.ndarray) -> np.ndarray:
     if (grid.by_bar(grid.is_onset.sum(axis=1)) * is_chosen).any():
         if evidence.weights:
             hidden = np.maximum(linear(evidence.weights, "key_in", key_inputs(grid, is_chosen)), 0)
-            logits += linear(evidence.weights, "key_out", hidden).T.ravel()
-        elif is_chosen[timeline.bar_at(song.melody.start_q[-1])]:
+            logits += NETWORK_TRUST * linear(evidence.weights, "key_out", hidden).T.ravel()
+        if is_chosen[timeline.bar_at(song.melody.start_q[-1])]:
             logits[int(song.melody.pitch[-1]) % 12 :: 12] += LAST_NOTE
 
     logits += tempered(evidence.chords[is_chosen])
@@ -155,10 +159,10 @@ def _judge(evidence: _Evidence, is_chosen: np.ndarray) -> np.ndarray:
         is_closing = spans[-1].end_q >= song.melody.start_q.max(initial=0)
         for span, logit in ((spans[0], FIRST_CHORD), (spans[-1], LAST_CHORD * is_closing)):
             if is_chosen[timeline.bar_at(span.start_q)]:
-                logits += logit * readings(span.chord).any(axis=1)[: len(KEYS)]
+                logits += logit * readings(span.chord)[: len(KEYS)].any(axis=1)
     if song.keys:
         bars = np.flatnonzero(is_chosen)
-        hint = song.key_at(timeline.bar_starts_q[bars[len(bars) // 2]])
+        hint = song.key_at(float(timeline.bar_starts_q[bars[len(bars) // 2]]))
         strength = DEFAULT_SIGNATURE_HINT if hint == C_MAJOR else SIGNATURE_HINT
         logits[major_tonic(hint) == MAJOR_TONICS] += strength
         logits[KEYS.index(hint)] += MINOR_HINT * hint.is_minor

@@ -17,6 +17,7 @@ from .network import (
     N_CHORDS,
     N_INPUTS,
     N_OUTPUTS,
+    NOTES_HEARD,
     Weights,
     offsets_of,
 )
@@ -25,14 +26,14 @@ from .triads import NO_TRIAD
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-CROP_BEATS, CROPS_PER_STEP = 64, 32
-CHORD_EPOCHS, KEY_EPOCHS, MAX_STEPS = 16, 20, 20_000
-CHORD_RATE, KEY_RATE, WEIGHT_DECAY = 6e-3, 5e-3, 0.1
+CROP_BEATS, CROPS_PER_STEP = 96, 12
+CHORD_EPOCHS, KEY_EPOCHS, MAX_STEPS = 48, 20, 20_000
+CHORD_RATE, KEY_RATE, WEIGHT_DECAY = 8e-3, 5e-3, 0.4
 EXCERPTS_PER_STEP = 64
 # Shares of the crops: without bar lines, with some chords given, and with the relative key's mode.
 BARLESS_SHARE, GIVEN_SHARE, OTHER_MODE_SHARE = 0.2, 0.15, 0.2
 GIVEN_RUN_BEATS = 8
-CHANGE_LOSS, DOWNBEAT_LOSS = 1.0, 1.0
+MUTED_SHARE = 0.2  # of the beats; the network would otherwise learn the songs by heart
 
 
 def learned_weights(lessons: Sequence[Lesson], random: np.random.Generator) -> Weights:
@@ -76,8 +77,8 @@ def _chord_weights(lessons: Sequence[Lesson], random: np.random.Generator) -> We
         is_change = torch.from_numpy(triads[beats] != triads[beats - 1]).float()
         change = binary_loss(outputs[..., CHANGE], is_change, reduction="none")
         downbeat = binary_loss(outputs[..., DOWNBEAT], is_downbeat, reduction="none")
-        losses = (CHANGE_LOSS * change - (right + 1e-6).log()) * is_asked
-        return (losses + DOWNBEAT_LOSS * downbeat * torch.from_numpy(is_barless)[:, None]).mean()
+        losses = (change - (right + 1e-6).log()) * is_asked
+        return (losses + downbeat * torch.from_numpy(is_barless)[:, None]).mean()
 
     n_steps = CHORD_EPOCHS * len(triads) // (CROP_BEATS * CROPS_PER_STEP)
     return _minimise("Learning chords", network, loss, n_steps, CHORD_RATE)
@@ -91,6 +92,7 @@ def _hide(inputs: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, 
     )
     runs = np.cumsum(random.random(inputs.shape[:2]) < 1 / GIVEN_RUN_BEATS, axis=1)
     is_given = (runs % 3 == 1) & (has_chords & ~is_barless)[:, None]
+    inputs[random.random(inputs.shape[:2]) < MUTED_SHARE, NOTES_HEARD] = 0
     inputs[is_barless, :, BARS] = 0
     inputs[~is_given, GIVEN] = 0
     inputs[has_other_mode, :, MODE] = 1 - inputs[has_other_mode, :, MODE]

@@ -12,9 +12,10 @@ from .grid import Grid, grid_of
 from .key_finding import KEYS, key_inputs, keys_and_probabilities, note_scores, tempered
 from .network import Weights, theory_of
 from .sung import analysed
-from .triads import N_TRIADS, NO_TRIAD, SHARES, likeliest_triads
+from .triads import N_TRIADS, NO_TRIAD, SHARES, likeliest_triads, readings_by_beat
 
 KEY_EXCERPTS, SHORTEST_EXCERPT_BARS = 5, 4  # so that short melodies are judged with due doubt
+BAR_LINE_TRUST = 1.2
 JUNCTION_SMOOTHING, CADENCE_SMOOTHING = 50.0, 200.0  # as many chords that depend on nothing
 FEWEST_TEMPLATE_SONGS, MAX_TEMPLATES, MAX_TEMPLATE_BEATS = 2, 2000, 24
 
@@ -37,7 +38,8 @@ class Lesson:
 
 def lesson_of(song: Song, random: np.random.Generator) -> Lesson:
     """Corpora seldom give keys, so the song's own chords decide them."""
-    song, grid = replace(song, keys=keys_and_probabilities(song, None)[0]), grid_of(song)
+    song = replace(song, keys=keys_and_probabilities(song, None)[0])
+    grid = _with_true_bars(song, grid_of(song))
     analysis = analysed(song, grid, ())
     triads, is_minor = likeliest_triads(analysis.given, analysis.is_minor), analysis.is_minor
     kept = (np.convolve(grid.is_bar_sung, [1, 1, 1])[1:-1] > 0)[grid.bar_of_beat]
@@ -57,11 +59,20 @@ def lesson_of(song: Song, random: np.random.Generator) -> Lesson:
     )
 
 
+def _with_true_bars(song: Song, grid: Grid) -> Grid:
+    """Annotated downbeats are often a beat or two off, which the changes of chord betray."""
+    triads = readings_by_beat(song.chords, grid, np.zeros(grid.n_beats, int)).any(axis=2)
+    is_change = np.diff(triads, axis=0, prepend=False).any(axis=1)
+    changes = np.bincount(grid.beat_in_bar, is_change)
+    changes[0] = BAR_LINE_TRUST * (changes[0] + 1)
+    return grid.with_bars_moved(int(changes.argmax()))
+
+
 def _key_excerpts(
     song: Song, grid: Grid, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """All the bars of the main key, and some runs of them."""
-    keys = np.array([KEYS.index(song.key_at(q)) for q in song.timeline.bar_starts_q[:-1]])
+    keys = np.array([KEYS.index(song.key_at(q)) for q in grid.edges_q[grid.bar_starts[:-1]]])
     has_onset = grid.by_bar(grid.is_onset.sum(axis=1)) > 0
     main = np.bincount(keys[has_onset]).argmax()
     bars = np.flatnonzero(has_onset & (keys == main))
@@ -101,6 +112,7 @@ def counted_tables(lessons: Sequence[Lesson]) -> Weights:
         "junctions": _log_ratios(pairs, arrivals, JUNCTION_SMOOTHING),
         "cadences": _log_ratios(cadences, beats, CADENCE_SMOOTHING),
         "templates": templates,
+        "template_beats": np.array([len(phrase) for phrase, _ in common], np.int32),
         "template_songs": np.array([n_songs for _, n_songs in common], np.int32),
     }
 

@@ -12,9 +12,9 @@ from .triads import N_COLOURS, N_TRIADS, NOTES, SHARES, note_fit
 
 Weights = dict[str, np.ndarray]
 
-N_MELODY, N_BARS, N_GIVEN = 13 * SLOTS + 3, 25, 24
+N_MELODY, N_BARS, N_GIVEN = 24 + SLOTS + 3, 25, 24
 N_INPUTS = N_MELODY + N_BARS + N_GIVEN
-MODE = N_MELODY - 1
+NOTES_HEARD, MODE = slice(N_MELODY - 2), N_MELODY - 1
 BARS, GIVEN = slice(N_MELODY, N_MELODY + N_BARS), slice(N_MELODY + N_BARS, N_INPUTS)
 N_CHORDS = N_TRIADS * N_COLOURS
 CHANGE, DOWNBEAT, N_OUTPUTS = N_CHORDS, N_CHORDS + 1, N_CHORDS + 2
@@ -47,7 +47,8 @@ def inputs_of(
     triads = given.any(axis=2).astype(np.float32)
     triads /= np.maximum(triads.sum(axis=1, keepdims=True), 1)
     columns = [
-        *(grid.classes.reshape(grid.n_beats, -1), grid.is_onset, height, ending, is_minor),
+        *(grid.classes[:, 0], 2 * grid.classes.mean(axis=1), grid.is_onset, height),
+        *(ending, is_minor),
         *(beat == 0, is_strong, beat == length - 1, beat % 2 == 1),
         *(length == 2, length % 3 == 0, length > 3),
         (bar - phrases[phrase])[:, None] % 4 == np.arange(4),
@@ -68,9 +69,13 @@ def theory_of(grid: Grid) -> np.ndarray:
 def offsets_of(inputs: np.ndarray, theory: np.ndarray) -> np.ndarray:
     """[..., N_OUTPUTS]: what is added to the network's outputs."""
     chords = (theory[..., None] + THEORY_COLOURS).reshape(*theory.shape[:-1], N_CHORDS)
-    anywhere, *on_strong_beats = THEORY_CHANGES
-    change = anywhere + inputs[..., BARS][..., :2] @ np.array(on_strong_beats, np.float32)
+    change = by_place_in_bar(inputs, THEORY_CHANGES)
     return np.concatenate([chords, change[..., None], np.zeros_like(change)[..., None]], axis=-1)
+
+
+def by_place_in_bar(inputs: np.ndarray, values: tuple[float, float, float]) -> np.ndarray:
+    """The first value for every beat, plus the second on a downbeat or the third in mid-bar."""
+    return values[0] + inputs[..., BARS][..., :2] @ np.array(values[1:], np.float32)
 
 
 def hear(weights: Weights, inputs: np.ndarray, theory: np.ndarray) -> Heard:
@@ -83,10 +88,7 @@ def forward(weights: Weights, inputs: np.ndarray) -> np.ndarray:
     padded = np.pad(inputs, ((1, 1), (0, 0)))
     around = np.hstack([padded[:-2], inputs, padded[2:]])
     near = np.maximum(linear(weights, "near", around), 0)
-    far, layer = near, 0
-    while f"far.weight_ih_l{layer}" in weights:
-        far, layer = _lstm(weights, layer, far), layer + 1
-    return linear(weights, "out", np.hstack([near, far]))
+    return linear(weights, "out", np.hstack([near, _lstm(weights, near)]))
 
 
 def linear(weights: Weights, name: str, inputs: np.ndarray) -> np.ndarray:
@@ -98,10 +100,10 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return raised / raised.sum(axis=-1, keepdims=True)
 
 
-def _lstm(weights: Weights, layer: int, inputs: np.ndarray) -> np.ndarray:
-    """One layer of torch's bidirectional LSTM, with both directions in one loop."""
+def _lstm(weights: Weights, inputs: np.ndarray) -> np.ndarray:
+    """Torch's bidirectional LSTM, with both directions in one loop."""
     from_inputs, from_state, *biases = (
-        np.stack([weights[f"far.{name}_l{layer}{way}"].T for way in ("", "_reverse")])
+        np.stack([weights[f"far.{name}_l0{way}"].T for way in ("", "_reverse")])
         for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
     )
     n = from_state.shape[1]

@@ -7,10 +7,10 @@ phrase that follows a template: a progression that several songs of the corpus h
 import numpy as np
 
 from .network import Weights
-from .triads import N_TRIADS, NO_TRIAD
+from .triads import N_TRIADS
 
-JUNCTION_WEIGHT = 0.5
-TEMPLATE_WEIGHT = 0.5
+JUNCTION_WEIGHT = 0.3
+TEMPLATE_WEIGHT = 0.8
 
 
 def best_path(
@@ -49,7 +49,7 @@ def _template_scores(
     weights: Weights, fit: np.ndarray, moves: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The templates as long as this phrase, and the score of each."""
-    is_as_long = (weights["templates"] != NO_TRIAD).sum(axis=1) == len(fit)
+    is_as_long = weights["template_beats"] == len(fit)
     rows = weights["templates"][is_as_long, : len(fit)].astype(int).reshape(-1, len(fit))
     beats = np.arange(len(fit))
     scores = fit[beats, rows].sum(axis=1) + moves[beats[1:], rows[:, :-1], rows[:, 1:]].sum(axis=1)

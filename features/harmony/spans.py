@@ -1,7 +1,7 @@
 """Laying chords into the stretches of a song that are still open."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -35,13 +35,9 @@ def filled(song: Song, offered: Spans) -> Song:
     return replace(song, chords=tuple(sorted([*song.chords, *added], key=lambda s: s.start_q)))
 
 
-def joined(spans: Iterable[ChordSpan]) -> list[ChordSpan]:
-    found: list[ChordSpan] = []
-    for span in spans:
-        if found and found[-1].chord == span.chord and span.start_q - found[-1].end_q < EPSILON_Q:
-            span = replace(span, start_q=found.pop().start_q)
-        found.append(span)
-    return found
+def is_open(song: Song, positions_q: np.ndarray) -> np.ndarray:
+    edges_q = np.ravel(gaps(song.chords, song.timeline.end_q))
+    return np.searchsorted(edges_q, positions_q, "right") % 2 == 1
 
 
 def copied(song: Song, source_q: np.ndarray, target_q: np.ndarray) -> list[ChordSpan]:

@@ -1,6 +1,7 @@
 """Chords for the sung bars of a song whose keys are known."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -8,20 +9,20 @@ import numpy as np
 from ...music.song import ChordSpan, Section, Song
 from .form import find_phrases, find_repeats
 from .grid import SLOTS, Grid, keys_by_beat
-from .network import BARS, GIVEN, Heard, Weights, hear, inputs_of, theory_of
+from .network import BARS, GIVEN, Heard, Weights, by_place_in_bar, hear, inputs_of, theory_of
 from .search import best_path
 from .spans import copied, filled
-from .triads import NOTES, SHARES, TONICS, chord_of, note_fit, readings_by_beat
+from .triads import ADDED_NOTES, NOTES, TONICS, chord_of, note_fit, readings_by_beat
 from .unsung import unsung_passages
 
-NOTE_FIT_WEIGHT = 0.3  # beside the network's: arrangers bear more clashes than a listener forgives
-VARIETY = 0.1  # the likeliest chord of each bar alone would be the commonest too often
-CHANGE_WEIGHT, CHANGE_GAIN = 0.5, 0.0
-OFF_BEAT_CHANGE_COST = 0.5
+# Theory has a say beside the network, since arrangers dare more than a listener forgives us.
+NOTE_FIT_WEIGHT = 0.7
+CHANGE_WEIGHT = 0.5
+CHANGE_GAINS = (-0.7, 1.1, 0.7)  # on any beat, and more on a downbeat or in mid-bar
 CADENCE_WEIGHT = 0.5
 AS_BEFORE, AS_ENDING, AS_GIVEN = 5.0, 50.0, 500.0  # for each beat, so that the later outweighs
-SEVENTH_SHARE = 0.3  # corpora leave many sevenths unmarked, so less than half is enough
-BAR_LINE_DOUBT = 0.6  # the mean logit by which another beat must sound more like the downbeat
+SEVENTH_SHARE = 0.2  # corpora leave many sevenths unmarked, so less than half is enough
+BAR_LINE_DOUBT = 1.0  # the mean logit by which another beat must sound more like the downbeat
 FEWEST_BARS_TO_DOUBT = 12
 
 
@@ -33,7 +34,7 @@ class Analysis:
     phrases: np.ndarray
     given: np.ndarray  # of `readings_by_beat`
 
-    @property
+    @cached_property
     def inputs(self) -> np.ndarray:
         return inputs_of(self.grid, self.phrases, self.is_minor, self.given)
 
@@ -73,7 +74,7 @@ def _bar_line_error(analysis: Analysis, weights: Weights) -> int:
     grid = analysis.grid
     if grid.is_bar_sung.sum() < FEWEST_BARS_TO_DOUBT:
         return 0
-    inputs = analysis.inputs
+    inputs = analysis.inputs.copy()
     inputs[:, BARS] = inputs[:, GIVEN] = 0
     downbeat = hear(weights, inputs, theory_of(grid)).downbeat
     lengths = np.diff(grid.bar_starts)
@@ -83,6 +84,8 @@ def _bar_line_error(analysis: Analysis, weights: Weights) -> int:
         return 0
     means = downbeat[starts[:, None] + np.arange(usual)].mean(axis=0)
     means[0] += BAR_LINE_DOUBT * (1 + FEWEST_BARS_TO_DOUBT / len(starts))
+    if usual % 2 == 0:  # many tunes stress mid-bar, and chords suit either half
+        means[usual // 2] = -np.inf
     return int(means.argmax())
 
 
@@ -109,14 +112,13 @@ def _path(
     analysis: Analysis, heard: Heard, source_beats: np.ndarray, weights: Weights
 ) -> np.ndarray:
     grid, is_minor = analysis.grid, analysis.is_minor
-    fit = np.log(heard.chords.sum(axis=2) + 1e-9) - VARIETY * np.log(SHARES.mean(axis=0))
+    fit = np.log(heard.chords.sum(axis=2) + 1e-9)
     fit += NOTE_FIT_WEIGHT * note_fit(grid) + AS_GIVEN * analysis.given.any(axis=2)
     cadences = analysis.cadence_beats
     fit[cadences] += CADENCE_WEIGHT * weights["cadences"][is_minor[cadences]]
     tonic = TONICS[is_minor[-1]]
     fit[_ending_beat(grid, tonic) :, tonic] += AS_ENDING
-    is_weak = ~analysis.inputs[:, BARS][:, :2].any(axis=1)
-    change = CHANGE_WEIGHT * heard.change + CHANGE_GAIN - OFF_BEAT_CHANGE_COST * is_weak
+    change = CHANGE_WEIGHT * heard.change + by_place_in_bar(analysis.inputs, CHANGE_GAINS)
 
     phrase_beats = grid.bar_starts[analysis.phrases]
     path = best_path(weights, fit, change, phrase_beats)
@@ -131,9 +133,9 @@ def _ending_beat(grid: Grid, tonic: int) -> int:
     """From where the song rests on the tonic: under its last note if that allows, or else after."""
     slot = np.flatnonzero(grid.is_onset)[-1]
     bar = grid.bar_of_beat[slot // SLOTS]
-    last_sung = np.flatnonzero(grid.is_bar_sung)[-1]
+    last_sung = int(np.flatnonzero(grid.is_bar_sung)[-1])
     if not NOTES[tonic, grid.pitch.ravel()[slot] % 12]:
-        return grid.bar_starts[last_sung + 1]
+        return int(grid.bar_starts[last_sung + 1])
     start, stop = grid.bar_starts[bar : bar + 2]
     if bar < last_sung and stop - slot / SLOTS <= 1:  # it anticipates the next bar
         return stop
@@ -145,7 +147,7 @@ def _spans(
     analysis: Analysis, heard: Heard, path: np.ndarray, is_offered: np.ndarray
 ) -> list[ChordSpan]:
     grid, tonic = analysis.grid, TONICS[analysis.is_minor[-1]]
-    is_start = np.diff([path, analysis.tonics, is_offered], prepend=-1).any(axis=0)
+    is_start = np.abs(np.diff([path, analysis.tonics, is_offered], prepend=-1)).sum(axis=0) > 0
     starts = np.flatnonzero(is_start | (grid.beat_in_bar == 0)).tolist()
     spans, colour, ending = [], 0, _ending_beat(grid, tonic)
     for start, stop in reversed(list(pairwise([*starts, grid.n_beats]))):
@@ -163,7 +165,7 @@ def _spans(
 def _colour(grid: Grid, heard: Heard, triad: int, beats: slice) -> int:
     shares = heard.chords[beats, triad].sum(axis=0)
     colour = 1 + int(shares[1:].argmax())
-    [added] = chord_of(triad, colour).pitch_classes - chord_of(triad).pitch_classes
+    added = ADDED_NOTES[triad, colour - 1]
     notes = grid.classes[beats].mean(axis=(0, 1))
     # The melody argues for the added note by singing it, and against by singing a semitone above.
     share = shares[colour] / (shares.sum() + 1e-9) + notes[added] / 2 - notes[(added + 1) % 12]

@@ -83,4 +83,8 @@ SHARES = np.array([_shares(usual) for usual in USUAL_CHORDS])  # [is_minor, tria
 NOTES = np.array(
     [[note in chord_of(t).pitch_classes for note in range(12)] for t in range(N_TRIADS)], np.float32
 )
+# [triad, colour - 1]: the pitch class that the colour adds
+ADDED_NOTES = np.array(
+    [[(t + chord_of(t, colour).intervals[-1]) % 12 for colour in (1, 2)] for t in range(N_TRIADS)]
+)
 FIT = NOTES + np.float32(SEMITONE_ABOVE_FIT) * np.roll(NOTES, 1, axis=1)

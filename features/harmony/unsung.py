@@ -7,10 +7,11 @@ from ...music.keys import Key
 from ...music.song import UNSUNG_LABELS, ChordSpan, Song
 from ...music.timeline import EPSILON_Q
 from .grid import Grid
-from .spans import copied, cut, filled, gaps
+from .spans import copied, cut, filled, gaps, is_open
 
 SHORTEST_INTERLUDE_BARS = 3  # a shorter rest belongs to its phrase
 LONGEST_LOOP_BARS = 8
+EARLY_Q = 0.125  # a played note may begin this long before its chord
 
 
 def tonic_chord(key: Key) -> Chord:
@@ -19,6 +20,17 @@ def tonic_chord(key: Key) -> Chord:
 
 def dominant_chord(key: Key) -> Chord:
     return Chord((key.tonic + 7) % 12, QUALITIES["7"])
+
+
+def pickup_bars(song: Song) -> list[int]:
+    """Where the voice enters late, after a bar without a new note, and goes on into a given chord."""
+    timeline = song.timeline
+    bars, firsts = np.unique(timeline.bar_at(song.melody.start_q), return_index=True)
+    is_late = song.melody.start_q[firsts] > timeline.bar_starts_q[bars] + EARLY_Q
+    leads_on = ~is_open(song, timeline.bar_starts_q[bars + 1] + EPSILON_Q) & (
+        bars + 1 < timeline.n_bars
+    )
+    return bars[is_late & leads_on & (np.diff(bars, prepend=-2) > 1)].tolist()
 
 
 def unsung_passages(song: Song, grid: Grid) -> list[range]:
@@ -41,7 +53,7 @@ def unsung_passages(song: Song, grid: Grid) -> list[range]:
 def with_unsung_chords(song: Song, grid: Grid) -> Song:
     """Fills all that is open, given chords for the sung bars."""
     passages = unsung_passages(song, grid)
-    sung = _with_pickup(song, grid)
+    sung = filled(song, [_pickup_chord(song, grid, bar) for bar in pickup_bars(song)])
     for bars in passages if grid.is_bar_sung.any() else ():
         offered = (_outro if bars.stop == grid.n_bars else _lead_in)(sung, grid, bars)
         sung = filled(sung, offered)
@@ -84,23 +96,28 @@ def _opening_bar(song: Song, grid: Grid, first_sung: int) -> int:
 
 
 def _outro(song: Song, grid: Grid, bars: range) -> list[ChordSpan]:
-    """The closing chords once more, and the tonic."""
-    n_looped = min(LONGEST_LOOP_BARS, bars.start - int(grid.is_bar_sung.argmax()))
-    sources = [bars.start - 1 - (bars[-1] - bar) % n_looped for bar in bars[:-1]]
-    edges_q = _edges_q(grid, bars[-1]).tolist()
-    ending = ChordSpan(edges_q[0], edges_q[-1], tonic_chord(song.key_at(edges_q[0])))
-    return [*_copies(song, grid, sources, bars[:-1]), ending]
+    """The way to the closing cadence once more, and the tonic."""
+    edges_q, first_sung = _edges_q(grid, bars[-1]).tolist(), int(grid.is_bar_sung.argmax())
+    tonic = tonic_chord(song.key_at(edges_q[0]))
+
+    def ends_away(bar: int) -> bool:
+        spans = cut(song.chords, *_edges_q(grid, bar)[-2:])
+        return any(span.chord and span.chord.root != tonic.root for span in spans)
+
+    last = next(filter(ends_away, reversed(range(first_sung, bars.start))), bars.start - 1)
+    n_looped = min(LONGEST_LOOP_BARS, last + 1 - first_sung)
+    sources = [last - (bars[-1] - 1 - bar) % n_looped for bar in bars[:-1]]
+    return [*_copies(song, grid, sources, bars[:-1]), ChordSpan(edges_q[0], edges_q[-1], tonic)]
 
 
-def _with_pickup(song: Song, grid: Grid) -> Song:
-    """Lead sheets leave the pickup bare. It takes the dominant, or a chord that suits it better."""
-    bar = int(grid.is_bar_sung.argmax())
+def _pickup_chord(song: Song, grid: Grid, bar: int) -> ChordSpan:
+    """The dominant, or a chord that suits the notes better."""
     start_q, *_, end_q = _edges_q(grid, bar).tolist()
     key, notes = song.key_at(start_q), grid.classes[grid.beats_of(bar, bar + 1)].sum(axis=(0, 1))
     following = [span.chord for span in cut(song.chords, start_q, end_q + 1) if span.chord]
     choices = [dominant_chord(key), *following[:1], tonic_chord(key)]
-    chord = max(choices, key=lambda chord: notes[list(chord.pitch_classes)].sum())
-    return filled(song, [ChordSpan(start_q, end_q, chord)] if notes.any() else [])
+    best = max(choices, key=lambda chord: notes[list(chord.pitch_classes)].sum())
+    return ChordSpan(start_q, end_q, best)
 
 
 def _with_held_chords(song: Song) -> Song:
