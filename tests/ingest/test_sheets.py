@@ -75,7 +75,8 @@ def test_timed_chords_beside_a_midi_file(lake, add):
     [notice] = add(files).notices
     assert notice.startswith("b.lab was not used as chords. Line 1")
     assert rows(
-        lake, "SELECT path, start_s, end_s, label FROM chords JOIN files USING (piece_id)"
+        lake,
+        "SELECT path, start_s, end_s, label FROM chords JOIN files USING (piece_id) ORDER BY 2",
     ) == [
         ("a.mid", 0, 1.5, "C:maj"),
         ("a.mid", 1.5, 3, "A:min7"),
