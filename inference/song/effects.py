@@ -1,4 +1,4 @@
-"""The studio's tools, on float32 audio of shape (samples, channels) at 44.1 kHz.
+"""The studio's tools, on float32 audio of shape (samples, 1 or 2) at 44.1 kHz.
 
 Dynamics are worked out for blocks of a few samples, and applied as a smooth curve of gains.
 """
@@ -19,7 +19,8 @@ CHUNK = 1000 * BLOCK
 FFT_SIZE = 1 << 18
 LOOK_AHEAD_BLOCKS = 4
 LIMITER_RELEASE_S = 0.09
-SINC_TAPS = 24
+SINC_REACH = 10  # samples
+NOT_SUBNORMAL, QUIETEST = 1e-20, 1e-12  # arithmetic on the tiniest numbers is very slow
 SILENT_POWER = 1e-7  # -70 LUFS, the absolute gate
 
 Biquad = tuple[float, float, float, float, float]  # b0, b1, b2, a1, a2
@@ -59,13 +60,18 @@ def biquad(kind: str, hz: float, decibels: float = 0.0, q: float = 0.707) -> Biq
 
 def filtered(audio: np.ndarray, biquads: Sequence[Biquad]) -> np.ndarray:
     audio = np.array(audio, np.float32, order="C")
-    _filter(audio, np.array(biquads), np.zeros((len(biquads), audio.shape[1], 2)))
+    apply_filter(audio, biquads)
     return audio
+
+
+def apply_filter(audio: np.ndarray, biquads: Sequence[Biquad]) -> None:
+    """In place."""
+    _filter(audio, np.array(biquads), np.zeros((len(biquads), 4)))
 
 
 def filtered_chunks(audio: np.ndarray, biquads: Sequence[Biquad]) -> Iterator[np.ndarray]:
     """CHUNK samples at a time, which spares a copy of a long recording."""
-    rows, states = np.array(biquads), np.zeros((len(biquads), audio.shape[1], 2))
+    rows, states = np.array(biquads), np.zeros((len(biquads), 4))
     for start in range(0, len(audio), CHUNK):
         chunk = np.array(audio[start : start + CHUNK], np.float32, order="C")
         _filter(chunk, rows, states)
@@ -108,12 +114,21 @@ def compression(
     return 10 ** (followed(cut_db, attack_s, release_s) / -20)
 
 
+def block_peaks(audio: np.ndarray) -> np.ndarray:
+    # Without their signs, floats compare as their bits do, and whole numbers are compared faster.
+    peaks = np.zeros(max(math.ceil(len(audio) / BLOCK), 1), np.int32)
+    _block_peaks(audio.reshape(-1).view(np.int32), BLOCK * audio.shape[1], peaks)
+    return peaks.view(np.float32).astype(float)
+
+
 def true_peaks(audio: np.ndarray, floor: float) -> np.ndarray:
-    """Of each block, between the samples too wherever a sample exceeds `floor`."""
-    offsets = np.arange(SINC_TAPS) - (SINC_TAPS // 2 - 1) - np.array([[0.25], [0.5], [0.75]])
-    taps = np.sinc(offsets) * np.cos(np.pi * offsets / (SINC_TAPS + 2)) ** 2
-    peaks = np.zeros(max(math.ceil(len(audio) / BLOCK), 1))
-    _true_peaks(audio, taps.astype(np.float32), floor, peaks)
+    """Of each block, and between the samples too around every crest above `floor`."""
+    phases = np.array([-0.5, -0.25, 0.25, 0.5])[:, None]
+    offsets = np.arange(-SINC_REACH, SINC_REACH + 1) - phases
+    taps = np.sinc(offsets) * np.cos(np.pi * offsets / (2 * SINC_REACH + 2)) ** 2
+    peaks = block_peaks(audio)
+    for side in audio.T:
+        _raise_to_true_peaks(side, taps.astype("f"), floor, np.flatnonzero(peaks > floor), peaks)
     return peaks
 
 
@@ -164,18 +179,25 @@ def add_reverb(audio: np.ndarray, send: np.ndarray, response: np.ndarray) -> Non
 
 @kernel
 def _filter(audio: np.ndarray, biquads: np.ndarray, states: np.ndarray) -> None:
-    for i in range(len(audio)):
-        for channel in range(audio.shape[1]):
-            x = float(audio[i, channel])
-            for k in range(len(biquads)):
-                x += 1e-20  # keeps the states out of the slow subnormal range
-                y = biquads[k, 0] * x + states[k, channel, 0]
-                states[k, channel, 0] = (
-                    biquads[k, 1] * x + states[k, channel, 1] - biquads[k, 3] * y
-                )
-                states[k, channel, 1] = biquads[k, 2] * x - biquads[k, 4] * y
-                x = y
-            audio[i, channel] = x if abs(x) > 1e-12 else 0.0
+    """Both sides at once, since each must wait for its own last sample. Mono is its own right."""
+    last = audio.shape[1] - 1
+    for k in range(len(biquads)):
+        b0, b1, b2, a1, a2 = (
+            biquads[k, 0],
+            biquads[k, 1],
+            biquads[k, 2],
+            biquads[k, 3],
+            biquads[k, 4],
+        )
+        left1, left2, right1, right2 = states[k, 0], states[k, 1], states[k, 2], states[k, 3]
+        for i in range(len(audio)):
+            left, right = audio[i, 0] + NOT_SUBNORMAL, audio[i, last] + NOT_SUBNORMAL
+            new_left, new_right = b0 * left + left1, b0 * right + right1
+            left1, right1 = b1 * left + left2 - a1 * new_left, b1 * right + right2 - a1 * new_right
+            left2, right2 = b2 * left - a2 * new_left, b2 * right - a2 * new_right
+            audio[i, 0] = new_left * (abs(new_left) > QUIETEST)
+            audio[i, last] = new_right * (abs(new_right) > QUIETEST)
+        states[k, 0], states[k, 1], states[k, 2], states[k, 3] = left1, left2, right1, right2
 
 
 @kernel
@@ -188,26 +210,37 @@ def _follow(levels: np.ndarray, rise: float, fall: float) -> np.ndarray:
 
 
 @kernel
-def _true_peaks(audio: np.ndarray, taps: np.ndarray, floor: float, peaks: np.ndarray) -> None:
-    before = SINC_TAPS // 2 - 1
-    for i in range(len(audio)):
-        for channel in range(audio.shape[1]):
-            peak = abs(audio[i, channel])
-            if peak > floor or (i + 1 < len(audio) and abs(audio[i + 1, channel]) > floor):
-                for phase in range(3):
+def _raise_to_true_peaks(
+    side: np.ndarray, taps: np.ndarray, floor: float, blocks: np.ndarray, peaks: np.ndarray
+) -> None:
+    reach = taps.shape[1] // 2
+    for block in blocks:
+        for i in range(block * BLOCK, min((block + 1) * BLOCK, len(side))):
+            size = abs(side[i])
+            if size < floor or size < abs(side[max(i - 1, 0)]):
+                continue
+            if size >= abs(side[min(i + 1, len(side) - 1)]):
+                for phase in range(len(taps)):
                     between = np.float32(0)
-                    for k in range(max(before - i, 0), min(len(audio) - i + before, SINC_TAPS)):
-                        between += taps[phase, k] * audio[i - before + k, channel]
-                    peak = max(peak, abs(between))
-            if peak > peaks[i // BLOCK]:
-                peaks[i // BLOCK] = peak
+                    for k in range(max(reach - i, 0), min(len(side) - i, reach + 1) + reach):
+                        between += taps[phase, k] * side[i - reach + k]
+                    peaks[block] = max(peaks[block], abs(between))
 
 
 @kernel
 def _apply_gains(audio: np.ndarray, gains: np.ndarray) -> None:
+    flat, size = audio.reshape(-1), BLOCK * audio.shape[1]
     for block in range(len(gains) - 1):
-        gain, step = gains[block], (gains[block + 1] - gains[block]) / BLOCK
-        for i in range(block * BLOCK, min((block + 1) * BLOCK, len(audio))):
-            for channel in range(audio.shape[1]):
-                audio[i, channel] *= gain
-            gain += step
+        gain, step = np.float32(gains[block]), np.float32((gains[block + 1] - gains[block]) / size)
+        samples = flat[block * size : (block + 1) * size]
+        for i in range(len(samples)):
+            samples[i] *= gain + step * np.float32(i)
+
+
+@kernel
+def _block_peaks(bits: np.ndarray, size: int, peaks: np.ndarray) -> None:
+    for block in range(len(peaks)):
+        samples, peak = bits[block * size : (block + 1) * size], 0
+        for i in range(len(samples)):
+            peak = max(peak, samples[i] & 0x7FFFFFFF)
+        peaks[block] = peak

@@ -8,10 +8,10 @@ from ...music.audio import SAMPLE_RATE, mono
 from ...support.errors import NotelakeError
 from ...support.parallel import in_threads
 from . import effects
-from .effects import BLOCK, K_WEIGHTING, amplitude, apply_gains, biquad, block_powers, filtered
+from .effects import BLOCK, K_WEIGHTING, amplitude, apply_gains, biquad, block_powers
 
 SONG_LUFS = -14.0
-CEILING_DB = -1.5  # leaves room for the error of any true-peak meter under -1 dBFS
+CEILING_DB = -1.3  # leaves room for the error of any true-peak meter under -1 dBFS
 STEM_LUFS = -20.0  # of the backing, before the two are summed
 VOCAL_LEAD_DB = 2.0
 MAX_LIMITING_DB = 6.0  # a mix that would need more stays quieter
@@ -25,6 +25,7 @@ VOCAL_EQ = (
 VOCAL_THRESHOLD_DB, VOCAL_RATIO = -2.0, 2.5  # the threshold is from the vocal's own loudness
 VOCAL_REVERB_DB, VOCAL_DECAY_S, VOCAL_PREDELAY_S = -16.5, 1.5, 0.04
 VOICE_BAND, VOICE_BAND_CUT = biquad("band-pass", 1500, q=0.7), 0.35  # of the backing, under words
+BAND_LIMIT = biquad("low-pass", 18_000)  # above it, converters disagree about the true peak
 FADE_S = 0.02
 
 
@@ -52,7 +53,10 @@ def mix(vocal: np.ndarray, backing: np.ndarray) -> np.ndarray:
 
 def loudness_lufs(audio: np.ndarray) -> float:
     """Integrated loudness (ITU-R BS.1770) at 44.1 kHz; minus infinity for silence."""
-    return effects.gated_lufs(_weighted_powers(audio[:, None] if audio.ndim == 1 else audio))
+    channels = (
+        [audio[:, None]] if audio.ndim == 1 else np.split(audio, range(2, audio.shape[1], 2), 1)
+    )
+    return effects.gated_lufs(np.sum([_weighted_powers(pair) for pair in channels], 0))
 
 
 def _weighted_powers(audio: np.ndarray) -> np.ndarray:
@@ -75,7 +79,8 @@ def _gain_to(lufs: float, weighted_powers: np.ndarray) -> float:
 
 
 def _voice(vocal: np.ndarray) -> np.ndarray:
-    voice = filtered(_stem(vocal, "vocal"), VOCAL_EQ)
+    voice = _stem(vocal, "vocal")
+    effects.apply_filter(voice, VOCAL_EQ)
     powers = _weighted_powers(voice) * (2 / voice.shape[1])  # a mono voice is heard on both sides
     levelled = powers * _gain_to(0, powers) ** 2
     gains = effects.compression(levelled, VOCAL_THRESHOLD_DB, VOCAL_RATIO, 0.008, 0.12)
@@ -100,6 +105,7 @@ def _make_room(band: np.ndarray, presence: np.ndarray) -> None:
 
 
 def _master(song: np.ndarray) -> None:
+    effects.apply_filter(song, [BAND_LIMIT])
     powers, ceiling = _weighted_powers(song), amplitude(CEILING_DB)
     plain = drive = _gain_to(SONG_LUFS, powers)
     peaks = effects.true_peaks(song, 0.4 * ceiling / plain)

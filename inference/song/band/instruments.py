@@ -13,6 +13,7 @@ from ..effects import biquad, filtered
 from .synthesis import (
     HIGHEST_HZ,
     Random,
+    Response,
     curve,
     faded_in,
     hertz,
@@ -30,7 +31,7 @@ VIBRATO_STEP = 64  # samples
 class String:
     """A struck or plucked string. Values are for middle C."""
 
-    body: dict[int, float]  # its response, in hertz and decibels
+    body: Response
     place: float  # where it is struck, as a share of its length
     slope: float  # the partials fall as their number to this power
     bright_hz: float  # and faster above this, at middling force
@@ -80,7 +81,7 @@ class Bar:
     def wave(self, pitch: int, force: float, n_samples: int, random: Random) -> np.ndarray:
         ratios, gains, rates = np.array(self.modes).T
         hz, rates = hertz(pitch) * ratios, rates * 1.4 ** ((pitch - 60) / 12)
-        gains = gains * ratios ** (1.4 * (force - 0.65)) * low_pass(hz, 6000)
+        gains = gains * ratios ** (1.4 * (force - 0.65)) * low_pass(hz, 6000, 2)
         tremolo = 0.07 * gains[:, None] * [1.4, -0.6]
         wave = ringing(
             min(n_samples, LONGEST_RING) if rates.all() else n_samples,
@@ -95,7 +96,7 @@ class Bar:
 class Ensemble:
     """Many players on one note, each with a vibrato and a tuning of their own."""
 
-    body: dict[int, float]
+    body: Response
     vibrato_cents: float
     detuning_cents: float
     attack_s: float
@@ -190,7 +191,7 @@ ORGAN = Bar(
     beating_hz=6.2, release_s=0.08,
 )  # fmt: skip
 STRINGS = Ensemble(
-    {60: -6, 280: 2, 500: 2, 1300: -4, 2500: 0, 4500: -6, 10000: -18},
+    {60: -4, 280: 2, 500: 0, 1300: -9, 2500: -6, 4500: -9, 10000: -18},
     vibrato_cents=10, detuning_cents=9, attack_s=0.2, release_s=0.9,
 )  # fmt: skip
 PAD = Ensemble({100: 0, 900: 0, 3000: -9, 9000: -24}, 1.5, 12, attack_s=0.25, release_s=1.1)

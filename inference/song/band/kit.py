@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ....music.audio import SAMPLE_RATE
-from .synthesis import Random, curve, faded_in, noise, ringing, spread, times_s
+from .synthesis import Random, Response, curve, faded_in, noise, ringing, spread, times_s
 
 ELECTRONIC_KITS = (24, 25)
 MEMBRANE = np.array([1, 1.59, 2.14, 2.3, 2.65, 2.92, 3.16, 3.5, 3.6, 4.06])  # ratios of its modes
@@ -23,11 +23,12 @@ def _samples(seconds: float) -> int:
 
 
 def _burst(
-    seconds: float, colour: dict[int, float], rate: float, random: Random, width: float = 0.3
+    seconds: float, colour: Response, rate: float, random: Random, width: float = 0.3
 ) -> np.ndarray:
-    n = _samples(seconds)
-    decay = np.exp(np.maximum(-rate * times_s(n), -40))
-    return noise(n, lambda hz: curve(hz, colour), width, random) * decay[:, None]
+    n = _samples(min(seconds, 8 / rate))  # by then it has fallen by 70 dB
+    wave = np.zeros((_samples(seconds), 2), np.float32)
+    wave[:n] = noise(n, colour, width, random) * np.exp(-rate * times_s(n))[:, None]
+    return wave
 
 
 def _thump(seconds: float, hz: float, bend: float, bend_s: float, rate: float) -> np.ndarray:
@@ -43,7 +44,7 @@ def _head(seconds: float, hz: float, rate: float, random: Random) -> np.ndarray:
 
 
 def _metal(
-    seconds: float, colour: dict[int, float], rate: float, n_modes: int, random: Random
+    seconds: float, colour: Response, rate: float, n_modes: int, random: Random
 ) -> np.ndarray:
     """Of unit power at first. Every stroke finds the same modes, and stirs them differently."""
     hz = np.random.default_rng(n_modes).uniform(min(colour), 16_000, n_modes)
@@ -101,8 +102,8 @@ def _ride(force: float, random: Random) -> np.ndarray:
 
 def _crash(force: float, random: Random) -> np.ndarray:
     colour = {350: -10, 1000: -7, 3500: 0, 7000: -1, 16000: -14}
-    wash = _burst(3.2, {100: -40, **colour}, 3.2, random, 0.8)
-    return faded_in(_metal(3.2, colour, 2.2, 300, random) + force * wash, 0.004)
+    wash = _burst(2.9, {100: -40, **colour}, 3.2, random, 0.8)
+    return faded_in(_metal(2.9, colour, 2.4, 300, random) + force * wash, 0.004)
 
 
 def _tambourine(force: float, random: Random) -> np.ndarray:

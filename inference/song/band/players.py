@@ -33,7 +33,7 @@ def play(part: Part, hits: list[Hit], harmony: Harmony, end_q: float) -> list[No
         if part.plays == "arpeggio":
             pitch = voicing[min(ARPEGGIO[count % len(ARPEGGIO)], len(voicing) - 1)]
             if not harmony.clear_of_voice(Note(hit.start_q, hit.end_q, pitch, velocity)):
-                pitch = voicing[1]
+                pitch = voicing[min(1, len(voicing) - 1)]
             ring_q = min(hit.start_q + RING_Q, span.end_q, end_q)
             notes.append(Note(hit.start_q, ring_q, pitch, velocity))
         elif part.plays in ("strum", "power chords"):

@@ -6,7 +6,7 @@ So the balance is the desk's and the velocities', whichever instruments or Sound
 
 import math
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -25,17 +25,18 @@ from .instruments import INSTRUMENTS
 from .kit import drum
 from .sampler import RELEASE_RANGE_S, sampled
 from .soundfont import SoundFont
-from .synthesis import Sound, times_s
+from .synthesis import Sound
 
 NOTE_DB = -28.0  # the level of a note at velocity 100, with its strip at 0 dB
 VELOCITY_EXPONENT = 1.7
 TREBLE_DB_PER_OCTAVE = -1.5  # above middle C
-LAYER = 20  # velocities that share a timbre
+LAYER = 26  # velocities that share a timbre
 N_DRUM_VARIANTS = 3
 GAUGE = SAMPLE_RATE * 3 // 10  # a sound's level is that of its first samples, this many
 SLOW_GAUGE = 3 * GAUGE  # or of later ones among these, if it swells
 LONGEST_DRUM = 3 * SAMPLE_RATE
 OPEN_HAT, CLOSED_HATS, CHOKE_S = 46, (42, 44), 0.08
+CRASHES = (49, 57)  # too far apart for anyone to hear that they are alike
 ROOM_DECAY_S, ROOM_PREDELAY_S = 1.6, 0.015
 CEILING_DB = -1.5
 FADE_S = 0.25
@@ -80,16 +81,15 @@ def render(piece: Piece, n_samples: int, soundfont: Path | None = None) -> np.nd
     audio, send = np.zeros((n_samples, 2), np.float32), np.zeros(n_samples, np.float32)
     with workers() as threads:
         for key, (wave, release_s) in zip(played, threads.map(sound_of, played), strict=True):
-            fading = 1e-3 ** (times_s(round(release_s * SAMPLE_RATE)) / np.float32(release_s))
             wet = (wave[:, 0] + wave[:, 1]) * (_strip(key).reverb / 2)
             notes = played[key]
             where = starts[notes], lengths[notes], loudness[notes].astype(np.float32)
-            _add_notes(audio.reshape(-1), wave.reshape(-1), np.repeat(fading, 2), 2, *where)
-            _add_notes(send, wet, fading, 1, *where)
+            _add_notes(audio.reshape(-1), wave.reshape(-1), _fading(release_s, 2), 2, *where)
+            _add_notes(send, wet, _fading(release_s, 1), 1, *where)
     effects.add_reverb(audio, send, effects.room(ROOM_DECAY_S, ROOM_PREDELAY_S))
 
     ceiling = effects.amplitude(CEILING_DB)
-    gains = effects.limiting(effects.true_peaks(audio, ceiling / 2), ceiling)
+    gains = effects.limiting(effects.block_peaks(audio), ceiling)
     fade = np.arange(len(gains))[::-1] / (FADE_S * effects.BLOCKS_PER_S)
     effects.apply_gains(audio, gains * np.minimum(fade, 1))
     return audio
@@ -146,8 +146,8 @@ def _notes_by_sound(piece: Piece, notes: np.ndarray, n_variants: int) -> dict[_K
         take = takes[track]
         if are_drums[track]:
             strokes[pitch] += 1
-            take = strokes[pitch] % n_variants
-        found[_Key(*kinds[track], pitch, velocity // LAYER, take)].append(note)
+            take = strokes[pitch] % n_variants * (pitch not in CRASHES)
+        found[_Key(programs[track], are_drums[track], pitch, velocity // LAYER, take)].append(note)
     return dict(sorted(found.items()))
 
 
@@ -184,12 +184,19 @@ def _on_desk(key: _Key, sound: Sound) -> Sound:
         level_db += TREBLE_DB_PER_OCTAVE * max(key.pitch - 60, 0) / 12
         pan *= (-1) ** key.take
     gain = effects.amplitude(NOTE_DB + level_db) / math.sqrt(power) if power > 1e-14 else 0
-    wave = effects.filtered(sound.wave, [effects.biquad("high-pass", low_cut_hz)])
+    wave = np.ascontiguousarray(sound.wave, np.float32)
+    effects.apply_filter(wave, [effects.biquad("high-pass", low_cut_hz)])
     wave[:, 0] *= gain * math.sqrt(1 - pan)
     wave[:, 1] *= gain * math.sqrt(1 + pan)
     tail = wave[-GAUGE // 10 :]
     tail *= np.linspace(1, 0, len(tail), dtype=np.float32)[:, None]
     return sound._replace(wave=wave)
+
+
+@lru_cache(8)
+def _fading(release_s: float, n_channels: int) -> np.ndarray:
+    gains = np.geomspace(1, 1e-3, round(release_s * SAMPLE_RATE), dtype=np.float32)
+    return np.repeat(gains, n_channels)
 
 
 @cache

@@ -1,6 +1,6 @@
 """What the built-in instruments are made from: ringing modes, and coloured noise."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ SPAN = 256  # samples of a mode that are worked out at once
 INAUDIBLE = 2e-4  # of the strongest mode
 
 Random = np.random.Generator
+Response = Mapping[int, float]  # decibels, by hertz
 
 
 class Sound(NamedTuple):
@@ -30,16 +31,12 @@ def times_s(n_samples: int) -> np.ndarray:
     return np.arange(n_samples, dtype=np.float32) / np.float32(SAMPLE_RATE)
 
 
-def low_pass(hz: np.ndarray, corner_hz: float, order: float = 2) -> np.ndarray:
+def low_pass(hz: np.ndarray, corner_hz: float, order: float) -> np.ndarray:
     return 1 / np.sqrt(1 + (hz / corner_hz) ** (2 * order))
 
 
-def high_pass(hz: np.ndarray, corner_hz: float, order: float = 2) -> np.ndarray:
-    return (hz / corner_hz) ** order * low_pass(hz, corner_hz, order)
-
-
-def curve(hz: np.ndarray, points: dict[int, float]) -> np.ndarray:
-    """Gains through the points, which are in hertz and decibels."""
+def curve(hz: np.ndarray, points: Response) -> np.ndarray:
+    """Gains on a line through the points."""
     return 10 ** (np.interp(np.log(hz + 1), np.log(list(points)), list(points.values())) / 20)
 
 
@@ -59,12 +56,10 @@ def ringing(n_samples: int, hz: np.ndarray, gains: np.ndarray, rates: np.ndarray
     return wave[:n_samples]
 
 
-def noise(
-    n_samples: int, colour: Callable[[np.ndarray], np.ndarray], width: float, random: Random
-) -> np.ndarray:
-    """Stereo noise of unit power whose spectrum is `colour` of the frequency."""
+def noise(n_samples: int, colour: Response, width: float, random: Random) -> np.ndarray:
+    """In stereo, and of unit power."""
     size = 1 << max(n_samples - 1, 1).bit_length()
-    gains = colour(np.fft.rfftfreq(size, 1 / SAMPLE_RATE))
+    gains = curve(np.fft.rfftfreq(size, 1 / SAMPLE_RATE), colour)
     bins = random.standard_normal((2, 2 * len(gains)), np.float32).view(np.complex64)
     middle, side = np.fft.irfft(bins * gains.astype(np.float32))
     wave = np.stack([middle + width * side, middle - width * side], 1)
