@@ -24,8 +24,10 @@ from ..music.piece import (
     starts_of,
 )
 from ..support.jit import interpreted
+from ..support.store import Store
 from .fingerprint import SKETCH_SIZE, fingerprint, n_sections_of
 from .piece_ids import PIECE_ID_LENGTH
+from .recordings import recording_columns
 from .schemas import SCHEMAS, SHEET_COLUMNS, list_columns
 from .sheets import read_sheet
 
@@ -36,7 +38,7 @@ LAST_PIANO_PROGRAM = 7
 class Content:
     sha256: str
     data: bytes
-    is_sheet: bool = False  # MusicXML
+    kind: str = "midi"  # or sheet, or recording: then the data lists its files
 
     @property
     def piece_id(self) -> str:
@@ -44,14 +46,16 @@ class Content:
         return self.sha256[:PIECE_ID_LENGTH]
 
 
-def content_of(data: bytes, is_sheet: bool = False) -> Content:
-    return Content(hashlib.sha256(data).hexdigest(), data, is_sheet)
+def content_of(data: bytes, kind: str = "midi") -> Content:
+    return Content(hashlib.sha256(data).hexdigest(), data, kind)
 
 
-def rows_of(contents: Sequence[Content]) -> pa.Table:
-    """Parse and fingerprint files."""
+def rows_of(contents: Sequence[Content], store: Store | None = None) -> pa.Table:
+    """Parse and fingerprint files. Those of recordings are in `store`."""
     originals = [content.data for content in contents]
-    sheets = {i: read_sheet(content.data) for i, content in enumerate(contents) if content.is_sheet}
+    sheets = {
+        i: read_sheet(content.data) for i, content in enumerate(contents) if content.kind == "sheet"
+    }
     reading = read_many(
         [sheets[i].midi if i in sheets else data for i, data in enumerate(originals)]
     )
@@ -62,6 +66,7 @@ def rows_of(contents: Sequence[Content]) -> pa.Table:
     row = {
         "piece_id": [content.piece_id for content in contents],
         "sha256": [content.sha256 for content in contents],
+        "kind": [content.kind for content in contents],
         "reason": reading.reasons,
         "lyrics": [text.lyrics for text in words],
         "copyright": [text.copyright for text in words],
@@ -83,11 +88,16 @@ def rows_of(contents: Sequence[Content]) -> pa.Table:
         ),
         "trace": _binary(prints.traces, prints.trace_starts),
         "original": originals,
-        **{name: [None] * len(contents) for name in SHEET_COLUMNS},
+        **{name: [None] * len(contents) for name in (*SHEET_COLUMNS, "audio_print")},
     }
     for i, sheet in sheets.items():
         for name, value in (sheet.columns | {"reason": sheet.reason or row["reason"][i]}).items():
             row[name][i] = value
+    for i, content in enumerate(contents):
+        if content.kind == "recording" and store:
+            own = {"is_solo_piano": False, "notes_hash": int(content.sha256[:15], 16)}
+            for name, value in (own | recording_columns(store, content.data)).items():
+                row[name][i] = value
     timelines = (reading.timeline(kind) for kind in (Tempos, Meters, Keys))
     for rows, starts in (batch[0:2], batch[2:4], batch[4:6], *timelines):
         offsets = pa.array(starts, pa.int32())

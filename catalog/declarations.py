@@ -7,7 +7,7 @@ from .licenses import RIGHTS, spdx_id
 
 PATH_COLUMNS = (
     *("path", "file", "filename", "file_name", "file_path", "filepath", "midi", "midi_file"),
-    *("midi_filename", "midi_path"),
+    *("midi_filename", "midi_path", "audio", "audio_file", "audio_path"),
 )
 COLUMN_NAMES = {
     "license": ("license", "licence", "spdx", "license_id"),
@@ -19,6 +19,7 @@ COLUMN_NAMES = {
     "performer": ("performer", "artist", "pianist"),
     "work_id": ("work_id", "work"),
     "recording_id": ("recording_id", "recording"),
+    "rendered_from": ("rendered_from",),
     "official_split": ("official_split", "split", "part", "subset"),
 }
 CHOICES = {"rights": RIGHTS, "quality_tier": QUALITY_TIERS, "official_split": PARTS}

@@ -18,10 +18,18 @@ from .families import up_to_date
 from .lake import Lake, Snapshot, open_lake
 from .piece_ids import id_bytes, places_of
 from .queries import sql_files
+from .recordings import AUDIO_FOLDER, parts_of
 from .sheets import begins_as_score
 from .splits import existing_version
 
 FORMATS = ("csv", "parquet", "card", "midi")
+AUDIO_SUFFIXES = {
+    b"RIFF": ".wav",
+    b"RF64": ".wav",
+    b"fLaC": ".flac",
+    b"OggS": ".ogg",
+    b"FORM": ".aiff",
+}
 
 
 def export(
@@ -76,7 +84,14 @@ def _write_originals(snapshot: Snapshot, rows: pa.Table, store: Store) -> pa.Tab
         for name, theirs, ours in places.by_file(np.arange(len(names))):
             originals = snapshot.lake.read("contents", name, ["original"])["original"].take(theirs)
             for row, data in zip(order[ours], originals.to_pylist(), strict=True):
-                names[row] += _suffix(data)
-                store.write(names[row], data)
+                if data.startswith(b"{"):  # a recording becomes a folder
+                    for i, (role, sha256) in enumerate(parts_of(data), 1):
+                        audio = snapshot.lake.store.read(f"{AUDIO_FOLDER}/{sha256}")
+                        store.write(
+                            f"{names[row]}/{role} {i}{AUDIO_SUFFIXES.get(audio[:4], '.mp3')}", audio
+                        )
+                else:
+                    names[row] += _suffix(data)
+                    store.write(names[row], data)
             advance(len(ours))
     return rows.rename_columns({"path": "source_path"}).add_column(0, "path", pa.array(names))

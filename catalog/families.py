@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..support.parallel import Workers, workers
+from .audio_search import audio_links
 from .grouping import group
 from .lake import Lake, Snapshot, open_lake
 from .library import Library, load_library
@@ -15,6 +16,7 @@ from .links import (
     COPY,
     EXCERPT,
     KINDS,
+    RENDER,
     SAME_RECORDING,
     SAME_WORK,
     USER,
@@ -69,10 +71,14 @@ def _dedup(snapshot: Snapshot, notes_only: bool, pool: Workers) -> Families:
     library = load_library(snapshot)
     piece_ids, n = library.piece_ids, len(library.piece_ids)
     with library.spill:
-        links = _from_notes(snapshot, library, pool)
+        links = _from_music(snapshot, library, pool)
     del library
     if not notes_only:
         links = merged(links, _from_metadata(snapshot, piece_ids))
+    renders = snapshot.query("SELECT DISTINCT piece_id, rendered_from FROM renders")
+    links = merged(
+        links, certain(*(rows_in(piece_ids, end) for end in renders.columns), kind=RENDER)
+    )
     overrules = snapshot.query("SELECT piece_a, piece_b, is_related FROM overrules")
     pairs = np.column_stack([rows_in(piece_ids, overrules[end]) for end in ("piece_a", "piece_b")])
     is_related = overrules["is_related"].to_numpy()
@@ -108,7 +114,7 @@ def _dedup(snapshot: Snapshot, notes_only: bool, pool: Workers) -> Families:
     return result
 
 
-def _from_notes(snapshot: Snapshot, library: Library, pool: Workers) -> Links:
+def _from_music(snapshot: Snapshot, library: Library, pool: Workers) -> Links:
     """Links found earlier are kept, and only the pieces without a family are searched for."""
     piece_ids, n = library.piece_ids, len(library.piece_ids)
     is_new = np.ones(n, bool)
@@ -124,6 +130,10 @@ def _from_notes(snapshot: Snapshot, library: Library, pool: Workers) -> Links:
         earlier = Links(*ends, *(column.to_numpy() for column in stored.columns[2:]))
         # A run that was cut short may have left links of pieces that are still new.
         known = merged(known, only(earlier, ~is_new[earlier.a] & ~is_new[earlier.b]))
+    recorded = snapshot.query("SELECT piece_id FROM contents WHERE kind IN ('mix', 'stems')")[0]
+    recordings = np.setdiff1d(rows_in(piece_ids, recorded), [-1])
+    known = merged(known, audio_links(snapshot.lake, library.places, recordings, is_new, pool))
+    is_new[recordings] = False
     return add_links(library, np.flatnonzero(is_new), known, pool)
 
 

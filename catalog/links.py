@@ -9,9 +9,18 @@ from .candidates import PADDING_SHINGLES, Candidates, is_beyond_stock
 from .compare import Overlaps
 from .fingerprint import MELODY, TEXTURE
 
-# From the closest to the loosest. Those up to `relative` are found in the notes.
-KINDS = ("same_notes", "copy", "excerpt", "relative", "same_recording", "same_work", "user")
-SAME_NOTES, COPY, EXCERPT, RELATIVE, SAME_RECORDING, SAME_WORK, USER = range(len(KINDS))
+# From the closest to the loosest. Those up to `relative` are found in the notes or the sound.
+KINDS = (
+    "same_notes",
+    "copy",
+    "excerpt",
+    "relative",
+    "same_recording",
+    "same_work",
+    "user",
+    "render",
+)
+SAME_NOTES, COPY, EXCERPT, RELATIVE, SAME_RECORDING, SAME_WORK, USER, RENDER = range(len(KINDS))
 
 # Tuned on half the works of ASAP, POP909 and Lakh; benchmarks/families.py scores the other half.
 MIN_RELATIVE_SCORE = 0.08

@@ -11,12 +11,14 @@ from ..support.progress import progress
 from ..support.store import store_at
 from .artifacts import register_deletion
 from .lake import Lake, Snapshot
+from .recordings import AUDIO_FOLDER
 
 PURGED = "purged"
 TOMBSTONE = (
     *("piece_id", "sha256", "parser_version", "notes_hash", "minhash", "section_minhash"),
-    *("n_texture_shingles", "n_melody_shingles"),
+    *("n_texture_shingles", "n_melody_shingles", "kind", "audio_print"),
 )
+ERASED = {"contents": ["original"], "sidecar_log": ["bytes", "items"], "analysis_log": ["items"]}
 
 
 def purge_contents(lake: Lake, pieces: pa.Table, corpus: str | None) -> None:
@@ -24,14 +26,29 @@ def purge_contents(lake: Lake, pieces: pa.Table, corpus: str | None) -> None:
     snapshot = lake.snapshot()
     hashes = snapshot.query(
         "SELECT sha256 FROM file_log WHERE corpus = $corpus OR piece_id IN (FROM named) UNION "
+        "SELECT sha256 FROM contents WHERE piece_id IN (FROM named) UNION "
         "SELECT sha256 FROM sidecar_log WHERE corpus = $corpus OR piece_id IN (FROM named)",
         named=pieces,
         corpus=corpus,
     )["sha256"].drop_null()
-    for table, content in (("contents", "original"), ("sidecar_log", "bytes")):
-        lake.update(lambda snapshot: _rewrite(snapshot, table, content, hashes))  # noqa: B023
+    for table in ERASED:
+        lake.update(lambda snapshot: _rewrite(snapshot, table, hashes))  # noqa: B023
         _delete_leftovers(lake, table, hashes)
+    erased = purged_audio(lake.snapshot()) | set(pieces["piece_id"].to_pylist())
+    for file in lake.store.list(AUDIO_FOLDER):  # separated stems are named after their piece
+        if file.base_name.partition(".")[0] in erased:
+            lake.store.delete(f"{AUDIO_FOLDER}/{file.base_name}")
     _delete_inner_shards(lake.snapshot(), pieces)
+
+
+def purged_audio(snapshot: Snapshot) -> set[str]:
+    """The SHA-256 of each purged file, unless a recording that remains has it too."""
+    query = (
+        "SELECT sha256 FROM file_log GROUP BY sha256 HAVING bool_and(coalesce("
+        "piece_id IN (SELECT piece_id FROM contents WHERE reason = $purged), "
+        "reason = $purged OR corpus IN (SELECT corpus FROM block_log WHERE is_purged), false))"
+    )
+    return set(snapshot.query(query, purged=PURGED)[0].to_pylist())
 
 
 def _holds(lake: Lake, table: str, name: str, hashes: pa.ChunkedArray) -> np.ndarray:
@@ -40,16 +57,18 @@ def _holds(lake: Lake, table: str, name: str, hashes: pa.ChunkedArray) -> np.nda
     return pc.call_function("is_in", [stored], among).to_numpy()
 
 
-def _rewrite(snapshot: Snapshot, table: str, content: str, hashes: pa.ChunkedArray) -> None:
+def _rewrite(snapshot: Snapshot, table: str, hashes: pa.ChunkedArray) -> None:
     lake, names, written = snapshot.lake, snapshot.file_names(table), {}
     with progress(f"Purging {table}", len(names)) as advance:
         for name in names:
             if (doomed := _holds(lake, table, name, hashes)).any():
                 rows = lake.read(table, name)
                 gone = rows.filter(doomed)
-                if gone[content].null_count < gone.num_rows:
+                if any(gone[column].null_count < gone.num_rows for column in ERASED[table]):
                     remains = (
-                        _tombstones(gone) if table == "contents" else gone.drop_columns(content)
+                        _tombstones(gone)
+                        if table == "contents"
+                        else gone.drop_columns(ERASED[table])
                     )
                     rows = pa.concat_tables(
                         [rows.filter(~doomed), remains], promote_options="default"

@@ -19,7 +19,7 @@ LIST_PREFIXES: dict[type, str] = {
 # What a layout, a metadata table or the user says about a file.
 DECLARED = (
     *("license", "rights", "credit", "quality_tier", "title", "composer", "performer"),
-    *("work_id", "recording_id", "official_split", "metadata"),
+    *("work_id", "recording_id", "official_split", "rendered_from", "metadata"),
 )
 
 
@@ -37,6 +37,10 @@ def _texts(*names: str) -> dict[str, pa.DataType]:
     return dict.fromkeys(names, TEXT)
 
 
+# As music.label_files.Label has them.
+LABELS = pa.list_(
+    pa.struct({"start_s": pa.float64(), "end_s": pa.float64(), "text": TEXT, "value": pa.float32()})
+)
 # Only lead sheets have these.
 SHEET_COLUMNS = {
     **dict.fromkeys(("beat_time_us", "chord_start_us", "chord_end_us"), pa.list_(LONG)),
@@ -47,7 +51,7 @@ SHEET_COLUMNS = {
 _COLUMNS: dict[str, dict[str, pa.DataType]] = {
     # One row per distinct run of bytes, refused ones too: a later parser may read them.
     "contents": {
-        **_texts("piece_id", "sha256", "reason", "lyrics", "copyright"),
+        **_texts("piece_id", "sha256", "kind", "reason", "lyrics", "copyright"),
         **dict.fromkeys(("parser_version", "n_notes", "n_pedal_events", "n_tracks"), INT),
         "seconds": pa.float64(),
         "is_solo_piano": pa.bool_(),
@@ -60,10 +64,12 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "n_texture_shingles": INT,
         "n_melody_shingles": INT,
         **dict.fromkeys(("minhash", "section_minhash", "trace", "original"), pa.binary()),
+        "audio_print": pa.binary(),
     },
     "sidecar_log": {
         **_texts("corpus", "path", "role", "piece_id", "sha256", "run_id"),
         "bytes": pa.binary(),
+        "items": LABELS,
         "size_bytes": LONG,
         "recorded_at": TIME,
     },
@@ -75,6 +81,12 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "parser_version": INT,
         "file_id": LONG,  # from the corpus, path and SHA-256, and far quicker to join on
         "revision": INT,
+        "recorded_at": TIME,
+    },
+    # What was worked out about a piece, a row for each kind of label. The latest counts.
+    "analysis_log": {
+        **_texts("piece_id", "sha256", "kind", "source", "inputs"),
+        "items": LABELS,
         "recorded_at": TIME,
     },
     "link_rows": {

@@ -127,7 +127,7 @@ def _draw(snapshot: Snapshot, name: str, settings: Settings) -> pa.Table:
         max_tier=settings.max_tier,
         seed=str(settings.seed),
         has_condition=bool(settings.where),
-        chosen=_chosen(snapshot, settings.where),
+        chosen=pieces_where(snapshot, settings.where),
     )
     reasons = pieces["reason"].combine_chunks()
     is_in = reasons.is_null().to_numpy(zero_copy_only=False)
@@ -164,7 +164,7 @@ def _draw(snapshot: Snapshot, name: str, settings: Settings) -> pa.Table:
     )
 
 
-def _chosen(snapshot: Snapshot, where: str | None) -> pa.Table:
+def pieces_where(snapshot: Snapshot, where: str | None) -> pa.Table:
     if not where:
         return pa.table({"piece_id": pa.array([], pa.string())})
     return snapshot.queries.ask(

@@ -16,6 +16,7 @@ from .options import (
     RowsFormat,
     RowsOut,
     Scheduler,
+    Separator,
     ShardsOut,
     SplitName,
 )
@@ -24,12 +25,13 @@ from .summaries import show
 app = typer.Typer()
 
 Sources = Annotated[
-    list[str], Argument(metavar="SOURCE...", help="Folders, MIDI files, zip or tar archives.")
+    list[str], Argument(metavar="SOURCE...", help="Folders, files, zip or tar archives.")
 ]
 
 
 class ShardKind(StrEnum):
     epc = "epc"
+    sag = "sag"
 
 
 @app.command()
@@ -60,7 +62,8 @@ def ingest(
         str | None,
         Option(
             metavar="NAME",
-            help="asap, pop909, maestro, giantmidi, aria, lakh or plain.  [default: recognised]",
+            help="asap, pop909, maestro, giantmidi, aria, lakh, openewld, medleydb, musdb or plain.  "
+            "[default: recognised]",
         ),
     ] = None,
     license: License = None,
@@ -69,13 +72,16 @@ def ingest(
         str | None,
         Option(metavar="FILE", help="A table with a path column and facts about each file."),
     ] = None,
+    audio: Annotated[
+        bool, Option(help="Take in recordings, of which the lake keeps a copy.")
+    ] = True,
     scheduler: Scheduler = None,
 ) -> None:
-    """Add MIDI files to a lake. A second run adds only what changed."""
+    """Add MIDI files, lead sheets and recordings to a lake. A second run adds only what changed."""
     from ..ingest.run import ingest
 
     options = {"corpus": corpus, "layout": layout, "license": license, "rights": rights}
-    show(ingest(lake, *sources, metadata=metadata, scheduler=scheduler, **options))
+    show(ingest(lake, *sources, metadata=metadata, scheduler=scheduler, audio=audio, **options))
 
 
 @app.command()
@@ -147,13 +153,17 @@ def shards(
     split: SplitName = "main",
     kind: Annotated[ShardKind, Option(help="What the samples hold.")] = ShardKind.epc,
     out: ShardsOut = None,
+    codec: Annotated[
+        str, Option(metavar="NAME", help="For sag: mel, sao, or a folder of Stable Audio Open.")
+    ] = "mel",
+    separator: Separator = "htdemucs",
     overwrite: Overwrite = False,
     scheduler: Scheduler = None,
 ) -> None:
     """Write a split as WebDataset shards."""
     from ..features.shard_writer import write_shards
 
-    show(write_shards(lake, split, out, overwrite, scheduler))
+    show(write_shards(lake, split, out, overwrite, scheduler, kind.value, codec, separator))
 
 
 @app.command()

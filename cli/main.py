@@ -8,9 +8,21 @@ import sys
 import typer
 
 from ..support.errors import NotelakeError
-from . import harmony_commands, lake_commands, model_commands, provenance_commands, song_commands
+from . import (
+    audio_commands,
+    harmony_commands,
+    lake_commands,
+    model_commands,
+    provenance_commands,
+    song_commands,
+)
 
-EXTRAS = {"torch": "models", "safetensors": "models", "dask": "cluster", "distributed": "cluster"}
+EXTRAS = {
+    **dict.fromkeys(("torch", "safetensors", "mir_eval"), "models"),
+    **dict.fromkeys(("piper", "pretty_midi", "pyphen", "pypinyin", "scipy", "swift_f0"), "song"),
+    **dict.fromkeys(("demucs", "diffusers"), "audio"),
+    **dict.fromkeys(("dask", "distributed"), "cluster"),
+}
 
 app = typer.Typer(
     help="A lakehouse for music data: provenance, leak-free splits, shards and models.",
@@ -23,6 +35,7 @@ app = typer.Typer(
 app.add_typer(lake_commands.app)
 app.add_typer(provenance_commands.app)
 app.add_typer(model_commands.app)
+app.add_typer(audio_commands.app)
 app.add_typer(song_commands.app)
 app.add_typer(harmony_commands.app)
 
@@ -40,11 +53,9 @@ def main() -> None:
     except NotelakeError as error:
         _fail(str(error))
     except ModuleNotFoundError as error:
-        if error.name not in EXTRAS:
+        if (name := (error.name or "").partition(".")[0]) not in EXTRAS:
             raise
-        _fail(
-            f'This needs {error.name}. In the checkout, run: pip install ".[{EXTRAS[error.name]}]"'
-        )
+        _fail(f'This needs {name}. In the checkout, run: pip install ".[{EXTRAS[name]}]"')
     except OSError as error:
         _fail(f"{os.fsdecode(error.filename)}: {error.strerror}." if error.filename else str(error))
 

@@ -31,5 +31,12 @@ Rights = Annotated[
 ShardsOut = Annotated[
     str | None, Option(metavar="SHARDS", help="The shard folder.  [default: inside the lake]")
 ]
+Separator = Annotated[
+    str,
+    Option(
+        metavar="MODEL",
+        help="The Demucs model for mixes: a name on the hub, or a safetensors file.",
+    ),
+]
 SplitName = Annotated[str, Option(metavar="NAME", help="The split's name.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]

@@ -32,7 +32,8 @@ def song(
     score: Annotated[
         str | None,
         Argument(
-            metavar="[SCORE]", help="MIDI or MusicXML. Leave it out to go on with the song in DIR."
+            metavar="[SCORE]",
+            help="MIDI or MusicXML. Leave it out to start from --vocal, or to go on with DIR.",
         ),
     ] = None,
     lyrics: Annotated[
@@ -64,11 +65,15 @@ def song(
     ] = None,
     vocal: Annotated[
         str | None,
-        Option(metavar="FILE", help="Your own take, sung to the score or to the backing."),
+        Option(metavar="FILE", help="Your own take: sung to the score, to the backing, or alone."),
     ] = None,
     vocal_start: Annotated[
         float | None,
         Option(metavar="SECONDS", help="Where in the song the take starts.  [default: found]"),
+    ] = None,
+    bpm: Annotated[
+        float | None,
+        Option(metavar="N", help="Without a score: the tempo of the take.  [default: found]"),
     ] = None,
     backing: Annotated[str | None, Option(metavar="NAME", help="[default: band]")] = None,
     soundfont: Annotated[

@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from ..catalog.split_check import Leaks
     from ..catalog.splits import Split
     from ..catalog.takedown import Blocked
+    from ..features.analyze import Analyzed
     from ..features.shard_writer import WrittenShards
     from ..inference.continuation import Continuation
+    from ..inference.render_stems import Rendered
     from ..inference.song.harmonize_score import Harmonized
     from ..inference.song.pipeline import MadeSong
     from ..ingest.run import Ingested
@@ -42,7 +44,7 @@ def _ingested(sources: "list[Ingested]") -> None:
         redeclared = f", {source.n_redeclared:,} declared anew" * bool(source.n_redeclared)
         print(
             f"Ingested {source.corpus} ({', '.join(source.layouts)} layout): "
-            f"{count(source.n_files, 'MIDI file')}, {source.n_new:,} new{redeclared}."
+            f"{count(source.n_files, 'file')}, {source.n_new:,} new{redeclared}."
         )
         if source.rejected:
             print(f"  Rejected: {_reasons(source.rejected)}.")
@@ -72,15 +74,40 @@ def _split(split: "Split") -> None:
 
 def _shards(written: "WrittenShards") -> None:
     manifest = written.manifest
-    n_samples, n_notes = (
-        sum(p[key] for p in manifest["parts"].values()) for key in ("n_samples", "n_notes")
-    )
+    total = {
+        key: sum(p[key] for p in manifest["parts"].values()) for key in manifest["parts"]["train"]
+    }
+    if manifest["kind"] == "epc":
+        held = f"{count(total['n_samples'], 'piece')}, {count(total['n_notes'], 'note')}"
+    else:
+        held = f"{count(total['n_samples'], 'window')} of {manifest['codec']} latents"
     print(
-        f"Wrote {count(len(manifest['shards']), 'shard')} to {written.location}: "
-        f"{count(n_samples, 'piece')}, {count(n_notes, 'note')}, tier {manifest['license_tier']}."
+        f"Wrote {count(len(manifest['shards']), 'shard')} to {written.location}: {held}, "
+        f"tier {manifest['license_tier']}."
     )
-    if manifest["n_drums_only"]:
+    if manifest.get("n_drums_only"):
         print(f"  Left out: {count(manifest['n_drums_only'], 'piece')} with only drums.")
+    _refusals(manifest.get("refused", {}), "Left out")
+
+
+def _refusals(refused: dict[str, int], verdict: str) -> None:
+    for reason, n in refused.items():
+        print(f"  {verdict}: {count(n, 'recording')}, since {reason}.")
+
+
+def _analyzed(done: "Analyzed") -> None:
+    print(
+        f"Analysed {count(done.n_new, 'recording')}; {done.n_recordings - done.n_new:,} were up to date."
+    )
+    _refusals(done.refused, "No vocal and backing")
+
+
+def _rendered(done: "Rendered") -> None:
+    earlier = f", beside {done.n_earlier:,} from before" * bool(done.n_earlier)
+    songs = f"{count(done.n_new, 'song')} ({done.seconds / 60:,.0f} min)"
+    print(f"Rendered {songs} into the corpus {done.corpus}{earlier}.")
+    for reason, n in done.failed.items():
+        print(f"  Not rendered: {count(n, 'piece')}. {reason}")
 
 
 def _findings(findings: "list[Finding]") -> None:
@@ -201,6 +228,8 @@ SUMMARIES = {
     "Blocked": _blocked,
     "Trained": _trained,
     "Continuation": _continuation,
+    "Analyzed": _analyzed,
+    "Rendered": _rendered,
     "Harmonized": _harmonized,
     "MadeSong": _song,
 }

@@ -32,14 +32,19 @@ def build(
     scheduler: str | None = None,
     on_result: Callable[[Any], None] = lambda result: None,
 ) -> Built:
-    """Ingest, dedup, split, audit and write EPC shards. `on_result` hears of each as it ends."""
+    """Ingest, dedup, split, audit and write EPC shards. `on_result` hears of each as it ends.
+
+    EPC has no use for audio, so recordings are left where they are.
+    """
 
     def tell(result: Any) -> Any:
         on_result(result)
         return result
 
     return Built(
-        tell(ingest(lake, *sources, license=license, rights=rights, scheduler=scheduler)),
+        tell(
+            ingest(lake, *sources, license=license, rights=rights, scheduler=scheduler, audio=False)
+        ),
         tell(dedup(lake, scheduler=scheduler)),
         tell(split(lake, scheduler=scheduler)),
         tell(audit(lake)),

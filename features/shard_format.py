@@ -2,7 +2,7 @@
 
 import re
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..support.errors import NotelakeError
+from ..support.parallel import Workers
 from ..support.provenance import Provenance, read_json, read_provenance
 from ..support.store import Store, store_at
 from .epc import contract as epc
@@ -22,20 +23,43 @@ END_OF_TAR = bytes(2 * tarfile.BLOCKSIZE)
 NPY_HEADER_BYTES = 128
 TOKENS_AT = tarfile.BLOCKSIZE + NPY_HEADER_BYTES  # from the start of a sample
 KEY = re.compile(r"[\w-]+", re.ASCII)
+SPILL_FOLDER = ".spill"
+SPILL, AT, SIZE = range(3)  # where an encoded sample waits for its shard
 
 
-def sample(key: str, tokens: np.ndarray, about_json: str) -> bytes:
+@dataclass(frozen=True)
+class Encoded:
+    """Samples in spill files, a row each, in their final order."""
+
+    index: pa.Table  # piece_id, part, quality_tier, and what else the kind has
+    places: np.ndarray  # SPILL, AT, SIZE
+    counts: dict[str, np.ndarray]  # for the index, and summed for the manifest
+    remarks: dict[str, Any]  # for the manifest
+    data_at: int = 0  # what the index's offsets point to, from the start of a sample
+
+
+@dataclass(frozen=True)
+class ShardPlan:
+    """What one kind of shard makes of a split."""
+
+    pieces: pa.Table
+    about: dict[str, Any]  # the versions and settings that decide its bytes
+    encode: Callable[[Store, Workers], Encoded]
+    parents: list[Provenance] = field(default_factory=list)  # weights that had a part in it
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def sample(key: str, arrays: dict[str, np.ndarray], about_json: str) -> bytes:
     """One sample's members, ready to be laid in a tar."""
     if not KEY.fullmatch(key):  # WebDataset would cut it at the first dot
         raise ValueError(f"A sample's key holds only letters, digits, _ and -, unlike {key!r}.")
-    fields = f"{{'descr': '|u1', 'fortran_order': False, 'shape': {tokens.shape}}}"
-    npy_header = f"\x93NUMPY\x01\x00v\x00{fields}".ljust(NPY_HEADER_BYTES - 1) + "\n"
-    return b"".join(
-        (
-            *_member(f"{key}.epc.npy", npy_header.encode("latin-1"), tokens.reshape(-1).data),
-            *_member(f"{key}.json", about_json.encode()),
-        )
-    )
+    members: list[bytes | memoryview] = []
+    for name, array in arrays.items():
+        fields = f"{{'descr': '{array.dtype.str}', 'fortran_order': False, 'shape': {array.shape}}}"
+        npy_header = f"\x93NUMPY\x01\x00v\x00{fields}".ljust(NPY_HEADER_BYTES - 1) + "\n"
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+        members += _member(f"{key}.{name}.npy", npy_header.encode("latin-1"), data)
+    return b"".join((*members, *_member(f"{key}.json", about_json.encode())))
 
 
 def _member(name: str, *content: bytes | memoryview) -> Iterator[bytes | memoryview]:
@@ -72,6 +96,10 @@ class Shards:
 def open_shards(location: str | Path) -> Shards:
     store = store_at(location)
     manifest = read_json(store, MANIFEST, FORMAT, "a shard folder")
+    if manifest["kind"] != "epc":
+        raise NotelakeError(
+            f"{location} holds {manifest['kind']} shards, and this needs EPC shards."
+        )
     if manifest["tokenizer_version"] != epc.VERSION:
         raise NotelakeError(
             f"{location} holds EPC version {manifest['tokenizer_version']}, and this notelake "

@@ -1,7 +1,7 @@
-"""A split into EPC shards.
+"""A split into shards.
 
-Pieces are stored in the order of ingest and must come out shuffled, so there are two passes. Each
-Parquet file is encoded into a spill file, in the final order; then each shard merges its stretch of
+Pieces are stored in the order of ingest and must come out shuffled, so there are two passes. Samples
+are first encoded into spill files, each in the final order; then each shard merges its stretch of
 every spill file. Neither pass holds more than one file's worth.
 """
 
@@ -18,12 +18,9 @@ import pyarrow.parquet as pq
 
 from ..catalog.artifacts import register, split_checksum, terms_of
 from ..catalog.audits import refuse_if_blocking, run_audits
-from ..catalog.contents import batch_from
 from ..catalog.families import up_to_date
 from ..catalog.lake import Lake, open_lake
-from ..catalog.piece_ids import Places, id_bytes, places_of
 from ..catalog.queries import sql_files
-from ..catalog.schemas import BATCH_COLUMNS
 from ..catalog.splits import existing_version, latest_version
 from ..music.piece import starts_of
 from ..support import provenance as origins
@@ -33,14 +30,22 @@ from ..support.parallel import Workers, in_threads, workers
 from ..support.progress import progress
 from ..support.provenance import PARTS, Provenance, digest, most_restricted, read_json, write_json
 from ..support.store import Store, store_at
-from .epc import contract as epc
-from .epc.encoder import encode_batch
-from .shard_format import END_OF_TAR, FORMAT, INDEX, MANIFEST, TOKENS_AT, sample
+from .epc_samples import plan_epc
+from .shard_format import (
+    AT,
+    END_OF_TAR,
+    FORMAT,
+    INDEX,
+    MANIFEST,
+    SIZE,
+    SPILL,
+    SPILL_FOLDER,
+    Encoded,
+)
 
-SPILL_FOLDER = ".spill"
+KINDS = {"epc": ["midi", "sheet"], "sag": ["mix", "stems"]}  # and the pieces that each is made from
 # Enough shards for several readers, none of them tiny or too large to hold.
 WANTED_SHARDS, MIN_SHARD_BYTES, MAX_SHARD_BYTES = 16, 4 << 20, 256 << 20
-SPILL, AT, SIZE, N_STEPS, N_NOTES = range(5)  # what is known of each encoded sample
 
 
 @dataclass(frozen=True)
@@ -55,41 +60,61 @@ def write_shards(
     out: str | Path | None = None,
     overwrite: bool = False,
     scheduler: str | None = None,
+    kind: str = "epc",
+    codec: str = "mel",
+    separator: str = "htdemucs",
 ) -> WrittenShards:
-    """Encode the split's latest version, if the blocking audits pass. `out` defaults to the lake."""
+    """Encode the split's latest version, if the blocking audits pass. `out` defaults to the lake.
+
+    `codec` and `separator` are for the kind `sag`.
+    """
+    if kind not in KINDS:
+        raise NotelakeError(f"Shards are of the kind {' or '.join(KINDS)}, not {kind}.")
     lake = open_lake(lake)
     snapshot = up_to_date(lake, scheduler)
     version = existing_version(snapshot, split)
     refuse_if_blocking(run_audits(snapshot, blocking_only=True), split)
     seed = str(latest_version(snapshot, split)[1].seed)
-    samples = snapshot.query(
-        sql_files("queries")["shard_samples"], name=split, version=version, seed=seed
-    )
-    piece_ids = id_bytes(samples["piece_id"])
-    tier = most_restricted(samples["license_tier"].unique().to_pylist())
-    terms = terms_of(snapshot, samples.select(["piece_id"]))
+    query = sql_files("queries")["shard_samples"]
+    pieces = snapshot.query(query, name=split, version=version, seed=seed, media=KINDS[kind])
+    if kind == "epc":
+        plan = plan_epc(snapshot, pieces)
+    else:
+        from .sag.samples import plan_sag
+
+        plan = plan_sag(snapshot, pieces, seed, codec, separator, scheduler)
+    tiers = plan.pieces["license_tier"].unique().to_pylist()
+    tier = most_restricted([*tiers, *(parent.license_tier for parent in plan.parents)])
+    terms = {
+        name: sorted(
+            {*values, *(value for parent in plan.parents for value in getattr(parent, name))}
+        )
+        for name, values in terms_of(snapshot, plan.pieces.select(["piece_id"])).items()
+    }
 
     safe_name = "".join(c if c.isalnum() or c in "-_" else f"%{ord(c):x}" for c in split)
-    store = store_at(out or f"{lake.store.location}/shards/{safe_name}-v{version}-epc")
-    about = {
-        "kind": "epc",
-        "tokenizer_version": epc.VERSION,
-        "split": split,
-        "split_version": version,
-    }
+    store = store_at(out or f"{lake.store.location}/shards/{safe_name}-v{version}-{kind}")
+    about = {"kind": kind, **plan.about, "split": split, "split_version": version}
     about |= {"split_checksum": split_checksum(snapshot, split, version), "license_tier": tier}
+    if overwrite:
+        store.delete(SPILL_FOLDER)
     claim(store, about | {"seed": seed, "terms": digest(terms)}, overwrite)
 
     if not _is_whole(store):
         store.delete(MANIFEST)
         with workers(scheduler) as pool:
-            encoded = _encode_all(lake, store, samples, places_of(snapshot, piece_ids)[1], pool)
-            manifest = about | terms | _merge_all(store, samples, encoded, pool)
+            manifest = about | terms | _merge_all(store, plan.encode(store, pool), pool)
         store.delete(SPILL_FOLDER)
         checksums = {shard["name"]: shard["sha256"] for shard in manifest["shards"]}
-        details = about | {"checksums": checksums | {INDEX: store.sha256(INDEX)}}
+        details = about | plan.details | {"checksums": checksums | {INDEX: store.sha256(INDEX)}}
         made = Provenance(
-            digest(details), "shards", tier, lake.store.location, **terms, details=details
+            digest(details),
+            "shards",
+            tier,
+            lake.store.location,
+            **terms,
+            parents=plan.parents,
+            details=details,
         )
         origins.write_provenance(store, made)
         write_json(store, MANIFEST, FORMAT, manifest)  # last: it marks the folder as finished
@@ -104,84 +129,40 @@ def _is_whole(store: Store) -> bool:
     return in_threads(store.sha256, checksums) == list(checksums.values())
 
 
-def _encode_all(
-    lake: Lake, store: Store, samples: pa.Table, places: Places, pool: Workers
-) -> np.ndarray:
-    tasks = places.by_file(np.argsort(samples["place"].to_numpy()))
-    texts = samples.select(["piece_id", "about"])
-    jobs = ((i, name, rows, texts.take(ours)) for i, (name, rows, ours) in enumerate(tasks))
-    encoded = np.empty((len(samples), 5), np.int64)
-    with progress("Encoding pieces", len(samples)) as advance:
-        results = pool.map(partial(_encode_file, lake, store), jobs)
-        for (_, _, ours), facts in zip(tasks, results, strict=True):
-            encoded[ours] = facts
-            advance(len(ours))
-    return encoded
-
-
-def _encode_file(
-    lake: Lake, store: Store, job: tuple[int, str, np.ndarray, pa.Table]
-) -> np.ndarray:
-    spill, name, rows, texts = job
-    encoded = encode_batch(batch_from(lake.read("contents", name, BATCH_COLUMNS)), rows)
-    keys, abouts = (column.to_pylist() for column in texts.columns)
-    n_notes = [np.count_nonzero(epc.is_note(tokens)) for tokens in encoded]
-    # A piece of drums alone leaves nothing for a piano.
-    members = [
-        sample(key, tokens, about) if n else b""
-        for key, tokens, about, n in zip(keys, encoded, abouts, n_notes, strict=True)
-    ]
-    store.write(f"{SPILL_FOLDER}/{spill}", b"".join(members))
-    sizes = [len(member) for member in members]
-    n_steps = [len(tokens) for tokens in encoded]
-    return np.column_stack([[spill] * len(rows), starts_of(sizes)[:-1], sizes, n_steps, n_notes])
-
-
-def _merge_all(
-    store: Store, samples: pa.Table, encoded: np.ndarray, pool: Workers
-) -> dict[str, Any]:
+def _merge_all(store: Store, encoded: Encoded, pool: Workers) -> dict[str, Any]:
     """Write the tars and the index. Gives the manifest's counts and list of shards."""
-    order = np.argsort(samples["place"].to_numpy())
-    order = order[encoded[order, SIZE] > 0]
-    if len(order) == 0:
-        raise NotelakeError("Every piece of the split has only drums, and EPC describes a piano.")
-    index = samples.select(["piece_id", "part", "quality_tier"]).take(order)
-    n_drums_only, encoded, part_of = (
-        len(samples) - len(order),
-        encoded[order],
-        index["part"].to_numpy(),
-    )
-    shard_bytes = np.clip(encoded[:, SIZE].sum() // WANTED_SHARDS, MIN_SHARD_BYTES, MAX_SHARD_BYTES)
+    index, places, part_of = encoded.index, encoded.places, encoded.index["part"].to_numpy()
+    shard_bytes = np.clip(places[:, SIZE].sum() // WANTED_SHARDS, MIN_SHARD_BYTES, MAX_SHARD_BYTES)
 
-    plans, parts = [], {}
+    def counts(rows: np.ndarray) -> dict[str, int]:
+        return {"n_samples": len(rows)} | {
+            name: int(n[rows].sum()) for name, n in encoded.counts.items()
+        }
+
+    stretches: dict[str, np.ndarray] = {}
     for part in PARTS:
-        mine = encoded[part_of == part]
-        parts[part] = _counts(mine)
-        ends = np.cumsum(mine[:, SIZE])
-        if len(mine):
+        if len(rows := np.flatnonzero(part_of == part)):
+            ends = np.cumsum(places[rows, SIZE])
             numbers = (ends - 1) * -(-ends[-1] // shard_bytes) // ends[-1]
-            stretches = np.split(mine, np.flatnonzero(np.diff(numbers)) + 1)
-            plans += [(f"{part}-{i:06}.tar", stretch) for i, stretch in enumerate(stretches)]
+            for i, stretch in enumerate(np.split(rows, np.flatnonzero(np.diff(numbers)) + 1)):
+                stretches[f"{part}-{i:06}.tar"] = stretch
     shards = []
-    with progress("Writing shards", len(plans)) as advance:
+    with progress("Writing shards", len(stretches)) as advance:
+        plans = ((name, places[rows]) for name, rows in stretches.items())
         for shard in pool.map(partial(_merge, store), plans):
-            shards.append(shard)
+            shards.append(shard | counts(stretches[shard["name"]]))
             advance()
 
-    names = np.repeat([name for name, _ in plans], [len(stretch) for _, stretch in plans])
-    offsets = np.concatenate([starts_of(stretch[:, SIZE])[:-1] + TOKENS_AT for _, stretch in plans])
-    more = {
-        "shard": names,
-        "offset": offsets,
-        "n_steps": encoded[:, N_STEPS],
-        "n_notes": encoded[:, N_NOTES],
-    }
-    for column, values in more.items():
+    offsets = [starts_of(places[rows, SIZE])[:-1] + encoded.data_at for rows in stretches.values()]
+    names = np.repeat(list(stretches), [len(rows) for rows in stretches.values()])
+    for column, values in (
+        {"shard": names, "offset": np.concatenate(offsets)} | encoded.counts
+    ).items():
         index = index.append_column(column, pa.array(values))
-    buffer = io.BytesIO()
-    pq.write_table(index.combine_chunks(), buffer)
+    pq.write_table(index.combine_chunks(), buffer := io.BytesIO())
     store.write(INDEX, buffer.getvalue())
-    return {"parts": parts, "n_drums_only": n_drums_only, "shards": shards}
+    parts = {part: counts(np.flatnonzero(part_of == part)) for part in PARTS}
+    return {"parts": parts, **encoded.remarks, "shards": shards}
 
 
 def _merge(store: Store, plan: tuple[str, np.ndarray]) -> dict[str, Any]:
@@ -196,10 +177,4 @@ def _merge(store: Store, plan: tuple[str, np.ndarray]) -> dict[str, Any]:
             views[place] = data[starts[i] : starts[i + 1]]
     tar = b"".join([*views, END_OF_TAR])
     store.write(name, tar)
-    checksum = hashlib.sha256(tar).hexdigest()
-    return {"name": name, "sha256": checksum, "size_bytes": len(tar), **_counts(stretch)}
-
-
-def _counts(encoded: np.ndarray) -> dict[str, int]:
-    n_steps, n_notes = encoded[:, [N_STEPS, N_NOTES]].sum(axis=0).tolist()
-    return {"n_samples": len(encoded), "n_steps": n_steps, "n_notes": n_notes}
+    return {"name": name, "sha256": hashlib.sha256(tar).hexdigest(), "size_bytes": len(tar)}

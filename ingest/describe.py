@@ -6,7 +6,7 @@ from pathlib import Path
 from ..catalog.declarations import PATH_COLUMNS, checked
 from ..support.errors import NotelakeError
 from ..support.tables import NoHeader, read_rows
-from .chord_files import attach_chord_files
+from .labels import attach_labels
 from .layouts import LAYOUTS, PLAIN
 from .listing import Facts, Listing
 from .metadata_table import MetadataTable, facts_by_path, metadata_table
@@ -59,7 +59,15 @@ def describe(listing: Listing, declared: Declarations) -> dict[str, Description]
     for path, heading in listing.headings.items():
         name, facts = usual.get(path, unrecognised)
         usual[path] = (name, heading | facts)
-    attach_chord_files(listing)
+    attach_labels(listing)
+    for paths in _played_and_recorded(listing):
+        known = next(
+            filter(None, (usual.get(p, unrecognised)[1].get("recording_id") for p in paths)), None
+        )
+        midi = usual.get(paths[0], unrecognised)
+        for path in paths:
+            name, facts = usual.get(path, midi)
+            usual[path] = (name, facts | {"recording_id": known or paths[0]})
 
     stated: dict[str, Facts] = {}
     for folder, table in _tables_in(listing):
@@ -73,6 +81,14 @@ def describe(listing: Listing, declared: Declarations) -> dict[str, Description]
         path: Description(*usual.get(path, unrecognised), declared.facts | stated.get(path, {}))
         for path in listing.piece_paths
     }
+
+
+def _played_and_recorded(listing: Listing) -> list[tuple[str, str]]:
+    """`NAME.mid` beside `NAME.wav`, as in MAESTRO, is one performance."""
+    audio = set(listing.audio_paths)
+    played = (path for path in listing.piece_paths if path not in audio) if audio else ()
+    pairs = ((path, listing.recordings.get(path.rpartition(".")[0])) for path in played)
+    return [(path, recorded) for path, recorded in pairs if recorded]
 
 
 def _tables_in(listing: Listing) -> list[tuple[str, MetadataTable]]:

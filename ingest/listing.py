@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..music.label_files import Label
 from ..support.errors import NotelakeError
 from ..support.tables import NoHeader, Row, read_rows
 from .sources import READ_ERRORS, Member
@@ -19,7 +20,10 @@ Facts = dict[str, str | None]  # some of catalog.schemas.DECLARED
 @dataclass
 class Listing:
     name: str  # of the folder or archive
-    piece_paths: list[str] = field(default_factory=list)  # MIDI files and lead sheets
+    piece_paths: list[str] = field(default_factory=list)  # MIDI, lead sheets and audio
+    audio_paths: list[str] = field(default_factory=list)
+    recordings: dict[str, str] = field(default_factory=dict)  # by name, one of its files
+    labels: dict[str, list[Label]] = field(default_factory=dict)  # by the path of their file
     headings: dict[str, Facts] = field(default_factory=dict)  # of each lead sheet
     others: dict[str, Member] = field(default_factory=dict)
     roles: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # role, and for whom
@@ -71,9 +75,9 @@ class Listing:
             self.roles[path] = ("index", None)
         return entries
 
-    def annotates(self, path: str, midi_path: str, role: str) -> None:
+    def annotates(self, path: str, piece_path: str, role: str) -> None:
         if path in self.others:
-            self.roles[path] = (role, midi_path)
+            self.roles[path] = (role, piece_path)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from typing import Any
 import pyarrow as pa
 
 from ..catalog.lake import Snapshot, now
-from ..catalog.piece_ids import PIECE_ID_LENGTH
 from ..catalog.schemas import DECLARED, SCHEMAS
 from ..music.midi_reader import PARSER_VERSION
 from ..support.errors import NotelakeError
@@ -34,11 +33,11 @@ class Described:
 def sidecar_rows(scan: Scan) -> list[dict[str, Any]]:
     """A row for each file that is not music. Only those with a role are read."""
     listing, rows = scan.listing, []
-    piece_ids = {file.path: file.sha256 and file.sha256[:PIECE_ID_LENGTH] for file in scan.files}
+    piece_ids = {file.path: file.content_id for file in scan.files}
     for path, member in listing.others.items():
-        role, midi_path = listing.roles.get(path, (None, None))
+        role, piece_path = listing.roles.get(path, (None, None))
         row = {"path": path, "size_bytes": member.size_bytes, "role": role, "sha256": None}
-        row["piece_id"] = piece_ids.get(midi_path or "")
+        row["piece_id"] = piece_ids.get(piece_path or "")
         try:
             data = listing.read(path) if role else None
         except NotelakeError as error:
@@ -47,6 +46,7 @@ def sidecar_rows(scan: Scan) -> list[dict[str, Any]]:
         if data is not None:
             row["sha256"] = hashlib.sha256(data).hexdigest()
             row["bytes"] = data if len(data) <= MAX_KEPT_BYTES else None
+            row["items"] = listing.labels.get(path)
         rows.append(row)
     return rows
 
@@ -61,31 +61,29 @@ def new_sidecars(snapshot: Snapshot, source: Described, run_id: str) -> pa.Table
 
 
 def new_files(snapshot: Snapshot, source: Described, reasons: Reasons, run_id: str) -> pa.Table:
-    columns = ", ".join(("path", "sha256", "revision", "correction", *DECLARED))
+    columns = ", ".join(("file_id", "revision", "correction", *DECLARED))
     query = f"SELECT {columns} FROM files WHERE corpus = $corpus"
     earlier = _earlier(snapshot, "file_log", query, source)
-    by_content = {(row["path"], row["sha256"]): row for row in earlier}
+    by_id = {row["file_id"]: row for row in earlier}
     stamp = {"corpus": source.corpus, "source": source.source, "run_id": run_id}
     stamp |= {"parser_version": PARSER_VERSION, "recorded_at": now()}
     rows, tables = [], []
     for file in {(file.path, file.sha256): file for file in source.scan.files}.values():
-        description, before = (
-            source.descriptions[file.path],
-            by_content.get((file.path, file.sha256)),
-        )
+        # A stem that joins another recording is another file, as one whose bytes changed is.
+        name = f"{source.corpus}\0{file.path}\0{file.sha256}{file.recording_sha256 or ''}".encode()
+        file_id = int.from_bytes(hashlib.sha256(name).digest()[:8], signed=True)
+        description, before = source.descriptions[file.path], by_id.get(file_id)
         kept = {fact: before[fact] for fact in DECLARED if before[fact]} if before else {}
         row: dict[str, Any] = description.usual | kept | description.stated
         if before and before["correction"]:  # or the mistaken table would undo it on every run
             row |= {fact: before[fact] for fact in ("license", "rights", "correction")}
         if before and all((row.get(fact) or None) == (before[fact] or None) for fact in DECLARED):
             continue
-        content_id = file.sha256 and file.sha256[:PIECE_ID_LENGTH]
+        content_id = file.content_id
         reason = reasons[content_id] if content_id else file.reason
         row.update(path=file.path, sha256=file.sha256, size_bytes=file.size_bytes, reason=reason)
         row.update(piece_id=None if reason else content_id, layout=description.layout)
-        name = f"{source.corpus}\0{file.path}\0{file.sha256}".encode()
-        row["file_id"] = int.from_bytes(hashlib.sha256(name).digest()[:8], signed=True)
-        row["revision"] = before["revision"] + 1 if before else 1
+        row.update(file_id=file_id, revision=before["revision"] + 1 if before else 1)
         rows.append(row)
         if len(rows) == ROWS_PER_BATCH:
             tables.append(_table("file_log", rows, stamp))

@@ -12,7 +12,6 @@ import pyarrow as pa
 from ..catalog.contents import Content
 from ..catalog.families import up_to_date
 from ..catalog.lake import Lake, Snapshot, open_lake
-from ..catalog.piece_ids import PIECE_ID_LENGTH
 from ..support.errors import NotelakeError
 from ..support.parallel import workers
 from ..support.progress import progress
@@ -21,7 +20,7 @@ from .listing import Listing
 from .recording import Described, new_files, new_sidecars, sidecar_rows
 from .scan import Scan, scan
 from .sources import corpus_name, members, printable
-from .storing import Reasons, store_contents
+from .storing import Reasons, audio_keeper, store_contents
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,12 @@ def ingest(
     rights: str | None = None,
     metadata: str | Path | None = None,
     scheduler: str | None = None,
+    audio: bool = True,
 ) -> list[Ingested]:
-    """Add each source's files to the lake, which is made if need be. Gives a summary of each."""
+    """Add each source's files to the lake, which is made if need be. Gives a summary of each.
+
+    The lake keeps a copy of every recording, unless `audio` is false.
+    """
     declared = declarations(layout, license, rights, metadata)
     paths = list(dict.fromkeys(Path(source).expanduser().absolute() for source in sources))
     if missing := [source for source in sources if not Path(source).expanduser().exists()]:
@@ -55,6 +58,7 @@ def ingest(
         )
     lake = open_lake(lake, create=True)
     described: list[Described] = []
+    keep = audio_keeper(lake) if audio else None
 
     def contents() -> Iterator[Content]:
         """One stream for all sources, so the workers parse while a finished one is described."""
@@ -62,11 +66,13 @@ def ingest(
             for path in paths:
                 found = Scan(Listing(corpus_name(path)))
                 with ExitStack() as keep_open:
-                    for content in scan(members(path, lake.store.location, keep_open), found):
+                    for content in scan(members(path, lake.store.location, keep_open), found, keep):
                         advance()
                         yield content
                     if not found.files:
-                        raise NotelakeError(f"{path} holds no MIDI or MusicXML files.")
+                        raise NotelakeError(
+                            f"{path} holds no MIDI or MusicXML files{' or audio' * audio}."
+                        )
                     descriptions, name = (
                         describe(found.listing, declared),
                         corpus or found.listing.name,
@@ -101,7 +107,7 @@ def _record(snapshot: Snapshot, sources: list[Described], reasons: Reasons) -> l
 
 def _summary(source: Described, added: pa.Table, reasons: Reasons) -> Ingested:
     files = source.scan.files
-    why = (reasons[f.sha256[:PIECE_ID_LENGTH]] if f.sha256 else f.reason for f in files)
+    why = (reasons[f.content_id] if f.content_id else f.reason for f in files)
     n_new = int((added["revision"].to_numpy() == 1).sum())
     return Ingested(
         source.corpus,

@@ -1,21 +1,31 @@
 """One pass over a source: every member is listed, and every music file read and hashed."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..catalog.contents import Content, content_of
+from ..catalog.piece_ids import PIECE_ID_LENGTH
+from ..catalog.recordings import Part, manifest_of
 from ..catalog.sheets import OPENING_BYTES, begins_as_score
 from ..music.midi_reader import TOO_LARGE
 from ..music.midi_timing import MAX_FILE_BYTES
 from .listing import MAX_SIDECAR_BYTES, Listing
 from .sheet_headings import heading_of
 from .sources import READ_ERRORS, Member
+from .stems import MEDLEY_RAW, recordings_of
 
 MIDI_SUFFIXES = (".mid", ".midi", ".kar", ".rmi", ".smf")
 SHEET_SUFFIXES = (".musicxml", ".mxl")
-SIDECAR_SUFFIXES = (".txt", ".lab", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
+AUDIO_SUFFIXES = (".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff")
+SIDECAR_SUFFIXES = (
+    *(".txt", ".lab", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet", ".yaml"),
+    *(".beats", ".chords", ".segments", ".f0"),
+)
+MAX_AUDIO_BYTES = 2 << 30
+
+KeepAudio = Callable[[bytes], str]  # stores a file, and gives its SHA-256
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +34,11 @@ class Seen:
     size_bytes: int
     sha256: str | None
     reason: str | None = None  # why it could not even be read
+    recording_sha256: str | None = None  # of the recording that an audio file is part of
+
+    @property
+    def content_id(self) -> str | None:
+        return self.sha256 and (self.recording_sha256 or self.sha256)[:PIECE_ID_LENGTH]
 
 
 @dataclass
@@ -32,19 +47,29 @@ class Scan:
     files: list[Seen] = field(default_factory=list)
 
 
-def scan(members: Iterator[Member], into: Scan) -> Iterator[Content]:
+def scan(
+    members: Iterator[Member], into: Scan, keep_audio: KeepAudio | None = None
+) -> Iterator[Content]:
+    """Without `keep_audio`, audio files are listed like any others that are not music."""
+    audio: dict[str, Seen] = {}
     for member in members:
         name = member.path.rpartition("/")[2].lower()
         is_litter = name.startswith("._")  # from macOS
         is_named_music = name.endswith(MIDI_SUFFIXES + SHEET_SUFFIXES) and not is_litter
+        is_audio = (
+            name.endswith(AUDIO_SUFFIXES) and not is_litter and not MEDLEY_RAW.search(member.path)
+        )
+        is_audio = is_audio and keep_audio is not None
         data, reason = None, None
         try:
             if name.endswith(SIDECAR_SUFFIXES):
                 member = _lasting(member)
-            elif member.size_bytes > MAX_FILE_BYTES:
+            elif is_audio and member.size_bytes > MAX_AUDIO_BYTES:
+                reason = f"over the limit of {MAX_AUDIO_BYTES >> 30} GiB"
+            elif member.size_bytes > MAX_FILE_BYTES and not is_audio:
                 reason = TOO_LARGE if is_named_music else None
             else:
-                data = _music_bytes(member, is_named_music)
+                data = _music_bytes(member, is_named_music or is_audio)
         except READ_ERRORS as error:
             if member.is_fleeting:  # nothing after it in a tar can be trusted
                 members.throw(error)  # type: ignore[attr-defined]
@@ -53,13 +78,38 @@ def scan(members: Iterator[Member], into: Scan) -> Iterator[Content]:
         if data is None and reason is None:
             into.listing.others[member.path] = member
             continue
-        content = None if data is None else content_of(data, _is_sheet(name, data))
-        if content and content.is_sheet:
+        if is_audio and keep_audio:
+            sha256 = None if data is None else keep_audio(data)
+            audio[member.path] = Seen(member.path, member.size_bytes, sha256, reason)
+            continue
+        content = (
+            None if data is None else content_of(data, "sheet" if _is_sheet(name, data) else "midi")
+        )
+        if content and content.kind == "sheet":
             into.listing.headings[member.path] = heading_of(content.data)
         into.listing.piece_paths.append(member.path)
         into.files.append(Seen(member.path, member.size_bytes, content and content.sha256, reason))
         if content:
             yield content
+    yield from _recordings(audio, into)
+
+
+def _recordings(audio: dict[str, Seen], into: Scan) -> Iterator[Content]:
+    """Which files belong together is known only at the end of the source."""
+    listing = into.listing
+    listing.audio_paths += audio
+    listing.piece_paths += audio
+    for name, roles in recordings_of(list(audio), listing):
+        files = [audio[path] for path in roles]
+        if reason := next(filter(None, (file.reason for file in files)), None):
+            into.files += [replace(file, sha256=None, reason=reason) for file in files]
+            continue
+        content = content_of(
+            manifest_of(Part(roles[f.path], f.sha256 or "") for f in files), "recording"
+        )
+        into.files += [replace(file, recording_sha256=content.sha256) for file in files]
+        listing.recordings[name] = files[0].path
+        yield content
 
 
 def _music_bytes(member: Member, is_named_music: bool) -> bytes | None:

@@ -1,18 +1,22 @@
 """New contents into the lake: workers parse and write, and one process commits."""
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import pyarrow as pa
 
 from ..catalog.contents import Content, rows_of
 from ..catalog.lake import DataFile, Lake, Snapshot
+from ..catalog.purge import purged_audio
+from ..catalog.recordings import AUDIO_FOLDER
 from ..support.parallel import Workers
 
 # Small batches keep every core busy on a small corpus; large ones keep a large lake's files few.
 MIN_BATCH_BYTES, MAX_BATCH_BYTES = 6 << 20, 24 << 20
-SHEET_BYTES = 256 << 10  # a sheet counts as so many more: it is slow, and progress should show
+# What is slow to read counts as so many bytes more, to share out the work and show progress.
+SLOW_BYTES = {"midi": 0, "sheet": 256 << 10, "recording": 1 << 20}
 BATCHES_PER_COMMIT = 32  # what a killed run can lose
 
 Reasons = dict[str, str | None]  # by piece id: why the content is no piece, or None if it is one
@@ -59,13 +63,26 @@ def store_contents(lake: Lake, contents: Iterable[Content], workers: Workers) ->
     return reasons
 
 
+def audio_keeper(lake: Lake) -> Callable[[bytes], str]:
+    """Stores an audio file under its SHA-256, unless it is there already or was purged."""
+    purged = cache(lambda: purged_audio(lake.snapshot()))
+
+    def keep(data: bytes) -> str:
+        sha256 = hashlib.sha256(data).hexdigest()
+        if not lake.store.exists(name := f"{AUDIO_FOLDER}/{sha256}") and sha256 not in purged():
+            lake.store.write(name, data)
+        return sha256
+
+    return keep
+
+
 def batches(contents: Iterable[Content], known: set[str]) -> Iterator[list[Content]]:
     batch, batch_bytes, total_bytes = [], 0, 0
     for content in contents:
         if content.piece_id not in known:
             known.add(content.piece_id)
             batch.append(content)
-            batch_bytes += len(content.data) + SHEET_BYTES * content.is_sheet
+            batch_bytes += len(content.data) + SLOW_BYTES[content.kind]
             if batch_bytes >= min(max(MIN_BATCH_BYTES, total_bytes // 24), MAX_BATCH_BYTES):
                 yield batch
                 batch, batch_bytes, total_bytes = [], 0, total_bytes + batch_bytes
@@ -74,7 +91,7 @@ def batches(contents: Iterable[Content], known: set[str]) -> Iterator[list[Conte
 
 
 def _write(lake: Lake, batch: list[Content]) -> Written:
-    rows = rows_of(batch)
+    rows = rows_of(batch, lake.store)
     return Written(lake.write("contents", rows), _reasons(rows))
 
 

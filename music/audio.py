@@ -15,22 +15,28 @@ MAX_AUDIO_S = 3600
 
 
 def read_audio(
-    source: bytes | str | Path, rate: int = SAMPLE_RATE, name: str = "The audio"
+    source: bytes | str | Path,
+    rate: int = SAMPLE_RATE,
+    name: str = "The audio",
+    n_channels: int | None = None,
 ) -> np.ndarray:
     """WAV, FLAC, MP3 or Ogg at any rate, as (samples, channels). `name` is for messages about bytes."""
-    path = name if isinstance(source, bytes) else source
+    name = name if isinstance(source, bytes) else str(source)
+    data = source if isinstance(source, bytes) else Path(source).read_bytes()
     try:
-        with (
-            io.BytesIO(source) if isinstance(source, bytes) else open(path, "rb") as file,
-            soundfile.SoundFile(file) as sound,
-        ):
+        with soundfile.SoundFile(io.BytesIO(data)) as sound:
             if sound.frames > MAX_AUDIO_S * sound.samplerate:
-                raise NotelakeError(f"{path} is over the limit of {MAX_AUDIO_S // 60} minutes.")
-            return resample(sound.read(dtype="float32", always_2d=True), sound.samplerate, rate)
+                raise NotelakeError(f"{name} is over the limit of {MAX_AUDIO_S // 60} minutes.")
+            audio, own_rate = sound.read(dtype="float32", always_2d=True), sound.samplerate
     except soundfile.LibsndfileError as error:
         raise NotelakeError(
-            f"{path} cannot be read as WAV, FLAC, MP3 or Ogg: {error.error_string}"
+            f"{name} cannot be read as WAV, FLAC, MP3 or Ogg: {error.error_string}"
         ) from error
+    if not np.isfinite(audio.sum()):
+        raise NotelakeError(f"{name} holds samples that are not numbers.")
+    if n_channels in (None, audio.shape[1]):
+        return resample(audio, own_rate, rate)
+    return np.tile(resample(mono(audio), own_rate, rate)[:, None], n_channels or 1)
 
 
 def write_audio(path: str | Path, audio: np.ndarray, rate: int = SAMPLE_RATE) -> None:
@@ -41,6 +47,11 @@ def wav_bytes(audio: np.ndarray, rate: int = SAMPLE_RATE) -> bytes:
     """16 bits, which every player and editor takes."""
     buffer = io.BytesIO()
     soundfile.write(buffer, audio, rate, "PCM_16", format="WAV")
+    return buffer.getvalue()
+
+
+def flac_bytes(audio: np.ndarray, rate: int = SAMPLE_RATE) -> bytes:
+    soundfile.write(buffer := io.BytesIO(), audio.clip(-1, 1), rate, "PCM_16", format="FLAC")
     return buffer.getvalue()
 
 

@@ -14,6 +14,7 @@ from .phrasing import with_lines
 from .piece import Cues, Piece
 from .section_labels import label_of
 from .song import HAN, Melody, Song, Syllable, attached, marked_sections, one_voice
+from .tracked_timeline import timeline_of_beats
 
 SNAP_Q = 1e-3  # what rounding to ticks and microseconds leaves
 NOTE_LEAD_US = 120_000  # a syllable this little after an onset belongs to that note
@@ -23,12 +24,21 @@ LINE_BREAK = re.compile(r"[\n/\\<]")
 
 
 def song_of_piece(
-    piece: Piece, track: str | None = None, keeps_bars: bool = False
+    piece: Piece,
+    track: str | None = None,
+    keeps_bars: bool = False,
+    beats: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> tuple[Song, list[str]]:
-    """With notices of every choice that was made on the way."""
+    """With notices of every choice that was made on the way.
+
+    `beats` are annotated ones: their times in seconds, and which are downbeats.
+    """
     tune = melody_of(piece, track)
     onset_us, duration_us, pitch = tune.notes[:3]
-    grid = declared_grid(piece) if keeps_bars else grid_of(piece, onset_us)
+    if beats:
+        grid = Grid(*timeline_of_beats(*beats, piece.seconds))
+    else:
+        grid = declared_grid(piece) if keeps_bars else grid_of(piece, onset_us)
     start_q, end_q = (_snapped(grid.quarters(us)) for us in (onset_us, onset_us + duration_us))
     melody = one_voice(start_q, np.maximum(end_q, start_q + SNAP_Q), pitch)
 

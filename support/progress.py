@@ -1,12 +1,14 @@
 """Progress on standard error: a bar in a terminal, and a line now and then in a log."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
 LOG_EVERY_S = 15
+_SHOWING = threading.Lock()
 
 
 class Advance(Protocol):
@@ -15,8 +17,15 @@ class Advance(Protocol):
 
 @contextmanager
 def progress(label: str, total: float | None = None) -> Iterator[Advance]:
-    with (_bar if sys.stderr.isatty() else _log)(label, total) as advance:
-        yield advance
+    """Work that is part of other work, in any thread, leaves the showing to that."""
+    if not _SHOWING.acquire(blocking=False):
+        yield lambda amount=1, note="": None
+        return
+    try:
+        with (_bar if sys.stderr.isatty() else _log)(label, total) as advance:
+            yield advance
+    finally:
+        _SHOWING.release()
 
 
 @contextmanager

@@ -53,6 +53,16 @@ def made_from(kind: str, parents: list[Provenance], details: dict[str, Any]) -> 
     )
 
 
+def part_provenance(
+    name: str, tier: str, licenses: list[str], credits: list[str], obligations: list[str]
+) -> Provenance:
+    """Of something from outside any lake that goes into an output: weights, a voice, a SoundFont."""
+    details = {"name": name}
+    return Provenance(
+        digest(name, credits), "part", tier, None, licenses, credits, obligations, [], details
+    )
+
+
 def write_json(store: Store, name: str, version: int, content: dict[str, Any]) -> None:
     text = json.dumps({"format": version, **content}, indent=1, ensure_ascii=False)
     store.write(name, f"{text}\n".encode())

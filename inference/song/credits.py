@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...support.provenance import Provenance, digest, made_from, most_restricted, provenance_from
+from ...support.provenance import (
+    Provenance,
+    made_from,
+    most_restricted,
+    part_provenance,
+    provenance_from,
+)
 
 ANSWERS = {
     "open": "Yes, commercially too, as far as notelake's parts go.",
@@ -74,16 +80,10 @@ def credits_text(title: str, credits: Sequence[Credit]) -> str:
 def song_provenance(credits: Sequence[Credit], details: dict[str, Any]) -> Provenance:
     parents = [
         c.provenance
-        or Provenance(
-            digest(c.name, c.source),
-            "part",
-            c.license_tier,
-            None,
-            c.license.split(" AND "),
-            [c.source],
-            list(c.obligations),
-            details={"name": c.name},
+        or part_provenance(
+            c.name, c.license_tier, c.license.split(" AND "), [c.source], list(c.obligations)
         )
         for c in credits
+        if c.provenance or c.license  # the writer's own recording has no terms
     ]
     return made_from("generation", parents, details)

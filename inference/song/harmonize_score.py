@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...features.registration import register_if_reachable
 from ...music.chord_files import lab_text, parse_chart
+from ...music.form import find_sections
 from ...music.score_reader import read_score
 from ...music.song import Song
 from ...support.errors import NotelakeError
@@ -13,7 +14,6 @@ from ...support.store import store_at, write_file
 from ...support.text import decode
 from .draft import in_key, with_chords
 from .folder import sha256_of
-from .form import find_sections
 from .harmonizer import harmonize, load_harmonizer, needs_harmonizer
 from .settings import Settings, read_source
 

@@ -113,11 +113,13 @@ def _vocal(desk: Desk, song: Song, register: Register) -> Kept:
 
         def place() -> bytes:
             audio = read_audio(take.data, name=take.name)
-            start_s, notice = (
-                (settings.vocal_start, None)
-                if settings.vocal_start is not None
-                else find_start_s(audio, song, take.name)
-            )
+            if settings.score is None:
+                start_s = float(song.timeline.seconds(song.origin_q))
+                notice = f"{take.name} starts {start_s:.2f} s into the song."
+            elif settings.vocal_start is None:
+                start_s, notice = find_start_s(audio, song, take.name)
+            else:
+                start_s, notice = settings.vocal_start, None
             desk.notices += [notice] if notice else []
             audio = placed(audio, start_s, round(song.timeline.end_s * SAMPLE_RATE))
             return wav_bytes(audio / max(1, np.abs(audio).max()))

@@ -6,6 +6,8 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from ...music.form import entries, find_sections
+from ...music.likeness import with_tunes
 from ...music.lyrics import Stanza
 from ...music.song import (
     MAX_SONG_S,
@@ -19,8 +21,6 @@ from ...music.song import (
 )
 from ...music.timeline import EPSILON_Q, Timeline
 from ...support.errors import NotelakeError
-from .form import entries, find_sections
-from .likeness import with_tunes
 
 INTRO_BARS = INTERLUDE_BARS = OUTRO_BARS = 4
 MAX_STEP_BARS = 2000

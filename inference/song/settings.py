@@ -39,6 +39,7 @@ class Settings:
     voice: str | None = None
     octave: int | None = None
     vocal_start: float | None = None
+    bpm: float | None = None
     harmonizer: str | Path = "default"
     backing: str = "band"
     soundfont: str | Path | None = None
@@ -54,6 +55,7 @@ class Source:
 def checked(settings: Settings) -> Settings:
     limits = {
         "tempo": (SLOWEST_PER_MINUTE, FASTEST_PER_MINUTE),
+        "bpm": (SLOWEST_PER_MINUTE, FASTEST_PER_MINUTE),
         "intro_bars": (0, MAX_INTRO_BARS),
         "transpose": (-MAX_TRANSPOSITION, MAX_TRANSPOSITION),
         "vocal_start": (-1800, 1800),
@@ -66,6 +68,15 @@ def checked(settings: Settings) -> Settings:
             )
     if settings.key is not None:
         parse_key(settings.key)
+    if settings.score is None and (settings.tempo or settings.transpose or settings.vocal_start):
+        raise NotelakeError(
+            "Without a score, the song keeps the pitch and timing of the recording, so --tempo, "
+            "--transpose and --vocal-start do not apply. --bpm says what its tempo is."
+        )
+    if settings.score is not None and settings.bpm:
+        raise NotelakeError(
+            "--bpm is for a recorded vocal without a score. To change a score's tempo, give --tempo."
+        )
     return settings
 
 
@@ -80,10 +91,10 @@ def resolved(given: dict[str, Any], folder: SongFolder) -> Settings:
     for role in ("soundfont", "harmonizer"):
         if role in given and given[role] not in ("default", "open"):
             given[role] = str(Path(given[role]).expanduser().absolute())
-    if "score" in given:
+    if "score" in given or ("vocal" in given and not folder.settings):
         return checked(Settings(**given))
     if not folder.settings:
-        raise NotelakeError("Give a score: a MIDI or MusicXML file that holds the melody.")
+        raise NotelakeError("Give a melody: a MIDI or MusicXML file, or a recording with --vocal.")
     earlier = {
         f.name: folder.settings[f.name] for f in fields(Settings) if f.name in folder.settings
     }
@@ -119,7 +130,8 @@ def keep_sources(
             if not is_copy:
                 folder.copy(name, source.data)
             sources[role], remembered[role] = source, name
-    _refuse_mixing(settings, folder, sources["score"], remembered["score"])
+    role = "score" if "score" in sources else "vocal"
+    _refuse_mixing(settings, folder, sources[role], remembered[role])
     return sources, remembered
 
 
@@ -131,7 +143,7 @@ def _is_own(value: Any, folder: SongFolder, names: tuple[str, ...]) -> bool:
 
 
 def _refuse_mixing(settings: Settings, folder: SongFolder, score: Source, name: str) -> None:
-    earlier = folder.path / folder.settings.get("score", name)
+    earlier = folder.path / (folder.settings.get("score") or folder.settings.get("vocal") or name)
     is_other = earlier != folder.path / name and not (
         earlier.exists() and earlier.read_bytes() == score.data
     )

@@ -5,9 +5,11 @@ Each keeps a file in the song folder, and goes on from that file if the writer h
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
+from ...music.audio import read_audio
 from ...music.chord_files import (
     Chart,
     chart_text,
@@ -16,6 +18,8 @@ from ...music.chord_files import (
     spans_of_bars,
     spans_of_timed,
 )
+from ...music.form import entries, find_sections
+from ...music.likeness import with_tunes
 from ...music.lyrics import Line, Stanza, lyrics_text, parse_lyrics
 from ...music.midi_reader import read_midi
 from ...music.midi_song import song_of_piece
@@ -30,10 +34,8 @@ from .credits import Credit, fitted_credit
 from .draft import at_tempo, in_key, transposed, transposition_notice, with_chords
 from .fitting import carry_over, fit_lyrics
 from .folder import Kept, SongFolder
-from .form import entries, find_sections
 from .given_chords import check_tags, overlaid, tagged_spans
 from .harmonizer import Harmonizer, find_keys, harmonize, load_harmonizer, needs_harmonizer
-from .likeness import with_tunes
 from .plan import Step, lay_out, make_plan, n_notes_left_out
 from .section_styles import with_styles
 from .settings import Settings, Source
@@ -70,8 +72,17 @@ class Desk:
 
 def write_song(desk: Desk) -> tuple[Song, tuple[Credit, ...]]:
     """Also gives the credits of its chords."""
-    settings, source = desk.settings, desk.sources["score"]
-    score, notices = read_score(source.data, source.name, settings.track, settings.keep_bars)
+    settings = desk.settings
+    if source := desk.sources.get("score"):
+        score, notices = read_score(source.data, source.name, settings.track, settings.keep_bars)
+    else:
+        from .from_vocal import song_of_vocal
+
+        take, settings = desk.sources["vocal"], replace(settings, transpose=0)
+        score, notices = song_of_vocal(
+            read_audio(take.data, name=take.name), take.name, settings.bpm
+        )
+        score = replace(score, title=Path(take.name).stem)
     desk.notices += notices
     score = replace(score, chords=()) if settings.reharmonize else score
     score, sections, stanzas = _worded(desk, score)
@@ -90,6 +101,11 @@ def write_song(desk: Desk) -> tuple[Song, tuple[Credit, ...]]:
     intro_bars = lengths.get("intro") if settings.intro_bars is None else settings.intro_bars
     steps = make_plan(score, sections, stanzas, intro_bars, lengths.get("outro"))
     song = _planned(desk, score, with_styles(steps, settings.style))
+    if not source and not _is_only_delayed(score, song):
+        raise NotelakeError(
+            "A recording is not cut up, so its sections must stay whole, in order and as far apart as "
+            "they were sung. The intro and the outro can have any length."
+        )
     if chart and "plan.csv" not in desk.folder.edited:
         check_tags(song, chart)
     if chart:  # the sections in which nobody sings exist only now
@@ -97,6 +113,11 @@ def write_song(desk: Desk) -> tuple[Song, tuple[Credit, ...]]:
         spans = replace(song, chords=tagged_spans(song, chart, unsung))
         song = overlaid(song, transposed(spans, score.transposition - typed_at).chords)
     return _harmonized(desk, _pronounced(desk, _with_melody(desk, song)))
+
+
+def _is_only_delayed(score: Song, song: Song) -> bool:
+    before_q, after_q = score.melody.start_q, song.melody.start_q
+    return len(before_q) == len(after_q) and bool(np.ptp(after_q - before_q) < 1e-3)
 
 
 def _worded(desk: Desk, score: Song) -> tuple[Song, tuple[Section, ...], list[Stanza]]:

@@ -6,5 +6,5 @@ SELECT piece_id, part, quality_tier, license_tier,
            ORDER BY list_position(['train', 'validation', 'test'], part), md5($seed || '/' || piece_id)
        ) AS place
 FROM split_log JOIN pieces USING (piece_id) JOIN families USING (piece_id)
-WHERE name = $name AND version = $version AND part != 'excluded'
+WHERE name = $name AND version = $version AND part != 'excluded' AND medium IN $media
 ORDER BY piece_id

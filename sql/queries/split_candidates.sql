@@ -7,7 +7,7 @@ WITH official AS (
            arg_max(reason, version) AS reason
     FROM split_log WHERE name = $name AND version >= $since_version GROUP BY piece_id
 ), judged AS (
-    SELECT piece_id, family_id, copy_set_id, corpus, seconds, quality_tier, n_notes, n_pedal_events,
+    SELECT piece_id, family_id, copy_set_id, corpus, medium, seconds, quality_tier, n_notes, n_pedal_events,
            official.part AS official_part, earlier.part AS earlier_part,
            CASE WHEN license_tier = 'blocked' THEN 'blocked'
                 WHEN earlier.reason IS NOT NULL THEN earlier.reason
@@ -23,7 +23,7 @@ WITH official AS (
            CASE WHEN reason IS NOT NULL THEN reason
                 WHEN coalesce(official_part, 0) = 0 AND row_number() OVER (
                     PARTITION BY copy_set_id, reason IS NULL
-                    ORDER BY coalesce(official_part, 0) DESC, earlier_part IS NULL,
+                    ORDER BY coalesce(official_part, 0) DESC, earlier_part IS NULL, medium = 'mix',
                              list_position(['gold', 'silver', 'bronze'], quality_tier),
                              n_notes DESC, n_pedal_events DESC, piece_id
                 ) > 1 THEN 'copy'

@@ -1,4 +1,4 @@
--- One row per MIDI or MusicXML file seen, as last declared. Its tier is its own; `pieces` has the tier in force.
+-- One row per MIDI, MusicXML or audio file seen, as last declared. Its tier is its own; `pieces` has the tier in force.
 SELECT f.* REPLACE (
     CASE WHEN f.corpus IN (SELECT corpus FROM block_log WHERE corpus IS NOT NULL)
            OR f.piece_id IN (SELECT piece_id FROM block_log WHERE piece_id IS NOT NULL)

@@ -1,5 +1,5 @@
--- Every piece that went into every artifact. A checkpoint learns from the train part alone,
--- and a harmoniser from those pieces of it that it lists.
+-- Every piece that went into every artifact. A checkpoint learns from the train part alone.
+-- Harmonisers and SAG shards list their pieces; EPC shards hold all of their split that have notes.
 WITH RECURSIVE ancestry(artifact_id, ancestor_id) AS (
     SELECT artifact_id, artifact_id FROM artifact_log
     UNION
@@ -10,10 +10,15 @@ WITH RECURSIVE ancestry(artifact_id, ancestor_id) AS (
 ), sources AS (
     SELECT artifact_id AS ancestor_id, piece_id, part
     FROM (SELECT DISTINCT artifact_id, split_name AS name, split_version AS version
-          FROM artifact_log WHERE kind != 'harmonizer')
-    JOIN split_log USING (name, version) WHERE part != 'excluded'
+          FROM artifact_log WHERE len(piece_ids) = 0)
+    JOIN split_log USING (name, version)
+    ANTI JOIN (SELECT piece_id FROM contents WHERE kind IN ('mix', 'stems')) USING (piece_id)
+    WHERE part != 'excluded'
     UNION
-    SELECT artifact_id, unnest(piece_ids), if(kind = 'prompt', 'prompt', 'train') FROM artifact_log
+    SELECT artifact_id, piece_id, CASE kind WHEN 'prompt' THEN 'prompt' WHEN 'shards' THEN part ELSE 'train' END
+    FROM (SELECT artifact_id, kind, split_name AS name, split_version AS version, unnest(piece_ids) AS piece_id
+          FROM artifact_log)
+    LEFT JOIN split_log USING (name, version, piece_id)
 )
 SELECT DISTINCT artifact_id, kind, location, is_present, piece_id, part
 FROM artifacts JOIN ancestry USING (artifact_id) JOIN sources USING (ancestor_id)

@@ -14,11 +14,16 @@ WITH ranked AS NOT MATERIALIZED (
                     max(max(rank) FILTER (rank > 1)) OVER (PARTITION BY rights_group_id)) AS rank
     FROM ranked JOIN family_rows USING (piece_id) WHERE rights_group_id IS NOT NULL
     GROUP BY piece_id, copy_set_id, rights_group_id
+), of_source AS (
+    -- A render is bound by its source, and never the reverse.
+    SELECT renders.piece_id, max(greatest(declared.rank, inherited.rank)) AS rank
+    FROM renders JOIN declared ON declared.piece_id = rendered_from
+    LEFT JOIN inherited ON inherited.piece_id = rendered_from GROUP BY ALL
 )
 SELECT piece_id,
-       CASE greatest(declared.rank, inherited.rank)
+       CASE greatest(declared.rank, inherited.rank, of_source.rank)
            WHEN 0 THEN 'unknown' WHEN 1 THEN 'open' WHEN 2 THEN 'research' ELSE 'blocked'
        END AS license_tier,
        CASE quality WHEN 1 THEN 'gold' WHEN 2 THEN 'silver' ELSE 'bronze' END AS declared_quality_tier,
        corpus
-FROM declared LEFT JOIN inherited USING (piece_id)
+FROM declared LEFT JOIN inherited USING (piece_id) LEFT JOIN of_source USING (piece_id)

@@ -1,6 +1,7 @@
--- One row per distinct content. `corpus` is the first by name of those that hold it.
-SELECT piece_id, corpus, n_notes, n_pedal_events, n_tracks, seconds, license_tier,
-       CASE WHEN is_solo_piano THEN declared_quality_tier ELSE 'bronze' END AS quality_tier,
+-- One row per distinct content: a MIDI file, a sheet, a mix or a set of stems.
+-- `corpus` is the first by name of those that hold it.
+SELECT piece_id, corpus, kind AS medium, n_notes, n_pedal_events, n_tracks, seconds, license_tier,
+       CASE WHEN is_solo_piano OR kind IN ('mix', 'stems') THEN declared_quality_tier ELSE 'bronze' END AS quality_tier,
        is_solo_piano,
        -- Damage that may have changed the music, unlike overlaps or a stray release.
        bad_data_bytes + unclosed_notes * (bad_data_bytes + truncated_tracks > 0)::INTEGER

@@ -234,7 +234,7 @@ def test_refusals_leave_nothing_behind(first, out, tmp_path):
         ({"score": other, "out": new, "backing": "choir"}, "no backing"),
         ({"score": other, "out": new, "vocal": other}, "cannot be read as WAV"),
         ({"score": other, "out": new, "soundfont": other}, "SoundFont"),
-        ({"out": new}, "Give a score"),
+        ({"out": new}, "Give a melody"),
     ]:
         with pytest.raises(NotelakeError, match=message):
             make_song(**options)

@@ -9,15 +9,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...music.lyrics import Stanza
-from ...music.phrasing import breaths
-from ...music.song import UNSUNG_LABELS, Section, Song, lyric_lines
 from .likeness import bar_likeness, with_tunes
+from .lyrics import Stanza
+from .phrasing import breaths
+from .song import UNSUNG_LABELS, Section, Song, lyric_lines
 
 EARLIEST_ENTRY, LATEST_ENTRY = -0.8, 0.55  # in bars from the bar line where a section starts
 SHORTEST_EIGHT_BARS_S = 11.0  # quicker songs have sections of sixteen
 MAX_SECTION_BARS = 48
 REPEAT_BARS = 4
+BACKING_WEIGHT = 0.8
 UNLIKELY_START_COST = 0.6  # for taking a pickup as a downbeat, or the reverse
 MIN_INTERLUDE_BARS = 2
 SAME_WORDS = 0.7
@@ -44,8 +45,13 @@ def entries(song: Song) -> tuple[np.ndarray, np.ndarray]:
     return np.maximum.accumulate(notes), strengths
 
 
-def find_sections(song: Song, stanzas: Sequence[Stanza] = ()) -> tuple[Section, ...]:
-    """The sung sections, in order. Bars between them are silent."""
+def find_sections(
+    song: Song, stanzas: Sequence[Stanza] = (), change: np.ndarray | float = 0.0
+) -> tuple[Section, ...]:
+    """The sung sections, in order. Bars between them are silent.
+
+    `change` is how much an accompaniment changes at each bar line, in standard deviations.
+    """
     sung = [stanza for stanza in stanzas if stanza.lines]
     if len(sung) > 1 or any(stanza.label for stanza in sung):
         sections = _of_stanzas(song, sung)
@@ -59,7 +65,7 @@ def find_sections(song: Song, stanzas: Sequence[Stanza] = ()) -> tuple[Section, 
         for mark in song.sections
         if first_notes[mark.first_bar] < first_notes[mark.first_bar + mark.n_bars]
     }
-    bars = _boundaries(song, strengths, set(marks))
+    bars = _boundaries(song, strengths, set(marks), change)
     first = bars[0]
     starts = {bar: int(first_notes[bar]) * (bar != first) for bar in bars}
     found = _labelled(
@@ -129,7 +135,9 @@ def _sized(song: Song, starts: list[tuple[Section, int]]) -> list[Section]:
     return sections
 
 
-def _boundaries(song: Song, strengths: np.ndarray, fixed: set[int]) -> list[int]:
+def _boundaries(
+    song: Song, strengths: np.ndarray, fixed: set[int], backing_change: np.ndarray | float
+) -> list[int]:
     """Sections start at clear breaths, where a repeat starts or stops, and after a usual length."""
     n, place = song.timeline.n_bars, _places(song)
     likely = min([_entry_bar(song, 0, None), *fixed])
@@ -147,7 +155,7 @@ def _boundaries(song: Song, strengths: np.ndarray, fixed: set[int]) -> list[int]
     summed = np.cumsum(np.pad(by_lag, ((REPEAT_BARS + 1, REPEAT_BARS), (0, 1))), axis=0)
     window = (summed[REPEAT_BARS:] - summed[:-REPEAT_BARS]) / REPEAT_BARS
     change = np.abs(window[REPEAT_BARS:] - window[:-REPEAT_BARS]).max(axis=1)
-    evidence = 0.5 * np.minimum(strengths, 4) + 3 * change - 2.6
+    evidence = 0.5 * np.minimum(strengths, 4) + 3 * change + BACKING_WEIGHT * backing_change - 2.6
 
     sung = np.unique(place.astype(int))
     bars = sorted(

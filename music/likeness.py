@@ -5,7 +5,7 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from ...music.song import Section, Song
+from .song import Section, Song
 
 POINTS_PER_BAR = 16
 LIFTS = (-2, -1, 0, 1, 2)  # a last chorus often comes a step higher

@@ -1,0 +1,1 @@
+"""What MIDI-SAG learns from: conditions, codecs and shards."""

@@ -1,0 +1,169 @@
+"""A split's recordings into SAG samples: a window for each section."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...catalog.lake import Lake, Snapshot
+from ...music.piece import starts_of
+from ...support.errors import NotelakeError
+from ...support.parallel import Workers
+from ...support.progress import progress
+from ...support.provenance import PARTS, digest, part_provenance
+from ...support.store import Store
+from ..analyze import PIECES_PER_QUERY, analyze, labels_by_piece
+from ..recording_analysis import Labels, load_stems
+from ..shard_format import SPILL_FOLDER, Encoded, ShardPlan, sample
+from .codecs import load_codec
+from .conditions import FRAME_S, HOP, VERSION, conditions, roadmap_of, window_of, window_starts
+
+BACKING_RMS = 0.1  # of the frames that sound, so that a quiet stem and a loud one teach the same
+LISTENER = part_provenance(
+    "the audio analysers",
+    "research",
+    ["CC-BY-4.0", "MIT"],
+    ["Labels by a model fitted on Lakh, POP909-CL and OpenEWLD"],
+    ["attribution"],
+)
+SOURCES = """
+    SELECT piece_id, any_value(original) AS manifest, list(label_sets.kind ORDER BY label_sets.kind) AS kinds,
+           list(source ORDER BY label_sets.kind) AS sources, max(inputs) AS inputs
+    FROM label_sets JOIN contents USING (piece_id) SEMI JOIN asked_pieces USING (piece_id)
+    GROUP BY piece_id HAVING NOT bool_or(source = 'refused') ORDER BY piece_id
+"""
+
+
+def plan_sag(
+    snapshot: Snapshot,
+    pieces: pa.Table,
+    seed: str,
+    codec: str,
+    separator: str,
+    scheduler: str | None,
+) -> ShardPlan:
+    """Analyses the recordings that need it first."""
+    if not pieces.num_rows:
+        raise NotelakeError(
+            "The split has no recordings. Ingest some, or run `notelake render`, and split again."
+        )
+    codec = (
+        str(Path(codec).absolute())
+        if codec not in ("mel", "sao") and Path(codec).is_dir()
+        else codec
+    )
+    loaded, lake = load_codec(codec), snapshot.lake
+    refused = analyze(lake, separator, scheduler, pieces.select(["piece_id"])).refused
+    snapshot = lake.snapshot()
+    rows = snapshot.query(SOURCES, asked_pieces=pieces).to_pylist()
+    if not rows:
+        raise NotelakeError(
+            f"No recording of the split has a vocal and a backing: {next(iter(refused))}."
+        )
+    pieces = pieces.filter(
+        np.isin(pieces["piece_id"].to_numpy(), [row["piece_id"] for row in rows])
+    )
+    is_listened = any(
+        source == "listener" and kind != "keys"
+        for row in rows
+        for kind, source in zip(row["kinds"], row["sources"], strict=True)
+    )
+    about = {
+        "conditions_version": VERSION,
+        "codec": loaded.name,
+        "codec_identity": loaded.identity,
+        "n_latents": loaded.n_latents,
+        "labels_checksum": digest([[row["inputs"], row["sources"]] for row in rows]),
+    }
+    plan = ShardPlan(
+        pieces, about, partial(_encode_all, snapshot, pieces, rows, seed, codec, refused)
+    )
+    parents = [LISTENER] * is_listened + ([loaded.provenance] if loaded.provenance else [])
+    return replace(plan, parents=parents, details={"piece_ids": pieces["piece_id"].to_pylist()})
+
+
+def _encode_all(
+    snapshot: Snapshot,
+    pieces: pa.Table,
+    rows: list[dict[str, Any]],
+    seed: str,
+    codec: str,
+    refused: dict[str, int],
+    store: Store,
+    pool: Workers,
+) -> Encoded:
+    def jobs() -> Iterator[tuple[int, dict[str, Any], Labels]]:
+        for first in range(0, len(rows), PIECES_PER_QUERY):
+            part = rows[first : first + PIECES_PER_QUERY]
+            labels = labels_by_piece(snapshot, [row["piece_id"] for row in part])
+            for spill, row in enumerate(part, first):
+                about = json.loads(pieces["about"][spill].as_py())
+                about["sources"] = dict(zip(row["kinds"], row["sources"], strict=True))
+                yield spill, about | {"manifest": row["manifest"]}, labels[row["piece_id"]]
+
+    windows = []
+    with progress("Encoding recordings", len(rows)) as advance:
+        for spill, own in enumerate(
+            pool.map(partial(_encode, snapshot.lake, store, seed, codec), jobs())
+        ):
+            windows += [window | {"spill": spill} for window in own]
+            advance()
+    parts = pieces["part"].to_pylist()
+    windows.sort(
+        key=lambda window: (PARTS.index(parts[window["spill"]]), digest(seed, window["key"]))
+    )
+    table = pa.Table.from_pylist(windows)
+    index = pieces.select(["piece_id", "part", "quality_tier"]).take(table["spill"])
+    for column in ("key", "start_s", "size_bytes"):
+        index = index.append_column(column, table[column])
+    places = np.column_stack([table[column].to_numpy() for column in ("spill", "at", "size_bytes")])
+    return Encoded(index, places, {"n_frames": table["n_frames"].to_numpy()}, {"refused": refused})
+
+
+def _encode(
+    lake: Lake, store: Store, seed: str, codec_name: str, job: tuple[int, dict[str, Any], Labels]
+) -> list[dict[str, Any]]:
+    """A recording's windows into a spill file, in their final order. A rerun finds it done."""
+    spill, about, labels = job
+    if store.exists(listed := f"{SPILL_FOLDER}/{spill}.json"):
+        return json.loads(store.read(listed))
+    codec, piece_id = load_codec(codec_name), about["piece_id"]
+    vocal, backing = load_stems(lake.store, piece_id, about.pop("manifest"), codec.n_channels)
+    gain = _gain(backing)
+    latents, roadmap = codec.encode(backing * gain).astype(np.float16), roadmap_of(labels, vocal)
+
+    windows, members = [], []
+    keys = {f"{piece_id}-{first:06}": first for first in window_starts(roadmap)}
+    for key in sorted(keys, key=lambda key: digest(seed, key)):
+        arrays = conditions(roadmap, keys[key])._asdict()
+        start_s, sections = keys[key] * FRAME_S, arrays.pop("sections")
+        local = [k.text for k in labels.get("keys", ()) if k.end_s > start_s + 1]
+        text = about | {
+            "start_s": round(start_s, 6),
+            "gain": round(gain, 6),
+            "key": next(iter(local), None),
+            "sections": [section.label for section in sections],
+            "prompts": [section.prompt for section in sections],
+        }
+        arrays["latents"] = window_of(latents, keys[key])
+        members.append(sample(key, arrays, json.dumps(text, ensure_ascii=False)))
+        windows.append({"key": key, "start_s": start_s, "n_frames": int(arrays["mask"].sum())})
+    for window, member, at in zip(
+        windows, members, starts_of(list(map(len, members))).tolist(), strict=False
+    ):
+        window |= {"at": at, "size_bytes": len(member)}
+    store.write(f"{SPILL_FOLDER}/{spill}", b"".join(members))
+    store.write(listed, json.dumps(windows).encode())
+    return windows
+
+
+def _gain(backing: np.ndarray) -> float:
+    frames = backing[: len(backing) // HOP * HOP].reshape(-1, HOP * backing.shape[1])
+    powers = np.einsum("ij,ij->i", frames, frames) / frames.shape[1]
+    rms = np.sqrt(powers[powers >= 0.01 * powers.mean()].mean())
+    return float(min(BACKING_RMS / rms, 1 / np.abs(backing).max()))
