@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -56,8 +56,7 @@ def phoneme_errors(
 
 def lyrics_of(song: Song) -> str:
     text = ""
-    for syllable, following in pairwise([*song.syllables, None]):
-        assert syllable is not None
+    for syllable, following in zip_longest(song.syllables, song.syllables[1:]):
         is_last = not following or following.line != syllable.line
         text += syllable.text + ("\n" if is_last else " " * syllable.ends_word)
     return text

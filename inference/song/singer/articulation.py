@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .bank import Bank, typical_envelope
-from .phones import GLIDING_VOWELS, SONORANTS, VOWELS, Phone
+from .phones import GLIDING_VOWELS, SONORANTS, TONES, VOWELS, Phone
 from .phrasing import Phrase
 from .selection import Spell
 from .vocoder import FRAME_RATE, N_BANDS, level_db
@@ -40,15 +40,13 @@ def articulate(bank: Bank, phrase: Phrase, spells: list[Spell]) -> Articulation:
     gains_db = np.interp(np.arange(len(phones)), held, VOWEL_LEVEL_DB - np.array(levels_db))
     parts, is_held = [], np.isin(np.arange(len(phones)), held)
     for at, (phone, spell, count) in enumerate(zip(phones, spells, np.diff(edges), strict=True)):
-        if not count:
-            continue
         if is_held[at]:
             rows = _held(spell, count, phone, typical_envelope(bank, phone.name))
         else:
-            rows = _at(spell.rows, (np.arange(count) + 0.5) * len(spell.rows) / count - 0.5)
+            rows = _at(spell.rows, (np.arange(count) + 0.5) * len(spell.rows) / max(count, 1) - 0.5)
         rows[:, :N_BANDS] += gains_db[at]
         parts.append(_sung(rows, phone, is_held[at]))
-    rows = np.concatenate([np.empty((0, spells[0].rows.shape[1]), np.float32), *parts])
+    rows = np.concatenate(parts)
     return Articulation(int(edges[0]), rows[:, :N_BANDS], rows[:, N_BANDS:])
 
 
@@ -99,7 +97,7 @@ def _held(spell: Spell, count: int, phone: Phone, typical_db: np.ndarray) -> np.
 def _sung(rows: np.ndarray, phone: Phone, is_held: bool) -> np.ndarray:
     """Even in level and clean in tone, where speech fades and creaks."""
     envelope_db, periodicity = rows[:, :N_BANDS], rows[:, N_BANDS:]
-    if phone.name in VOWELS or phone.name in SONORANTS:
+    if phone.name in TONES:
         wanted_db = VOWEL_LEVEL_DB + (0 if is_held or phone.name in VOWELS else SONORANT_LEVEL_DB)
         short_db = np.clip(wanted_db - level_db(envelope_db), 0, MAX_LEVELLING_DB)
         envelope_db += LEVELLING * short_db[:, None]

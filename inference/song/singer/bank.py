@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .phones import PHONES
-from .vocoder import BANDS_HZ, FLOOR_DB, N_BANDS, PERIODICITY_HZ, level_db
+from .vocoder import BANDS_HZ, FLOOR_DB, N_BANDS, PERIODICITY_HZ, level_db, product
 
 BANK_PATH = Path(__file__).with_name("voice_bank.npz")
 N_STORED_BANDS = int(np.sum(BANDS_HZ < 10_300))  # the speaker has nothing above
@@ -71,7 +71,8 @@ def cepstra(envelopes: np.ndarray) -> np.ndarray:
     """Scaled so that the distance between two is their root mean square difference in dB."""
     angles = np.outer(np.arange(N_STORED_BANDS) + 0.5, np.arange(N_CEPSTRA)) * np.pi
     basis = np.cos(angles / N_STORED_BANDS)
-    return envelopes @ (basis / np.linalg.norm(basis, axis=0) / N_STORED_BANDS**0.5).astype("f4")
+    basis /= np.linalg.norm(basis, axis=0) * N_STORED_BANDS**0.5
+    return product(envelopes.astype(np.float32), basis.astype(np.float32))
 
 
 @cache

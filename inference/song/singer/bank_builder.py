@@ -11,7 +11,7 @@ from ....support.store import write_file
 from . import bank, vocoder
 from .bank_script import script
 from .bank_speaker import PITCH_HZ, RATE, Speaker, Take
-from .phones import GLIDING_VOWELS, PAUSE, PHONES, SONORANTS, VOWELS
+from .phones import GLIDING_VOWELS, PAUSE, PHONES, TONES, VOWELS
 from .vocoder import FRAME_RATE
 
 WHISTLES_HZ = (4800, 9600)  # the speaker's last layer leaves faint tones at its own frame rate
@@ -41,7 +41,7 @@ def build_bank(takes: Sequence[Take]) -> bank.Bank:
     edges, oddness = np.zeros((len(phone), 3), np.int32), np.zeros(len(phone), np.float32)
     for at, (name, start, end) in enumerate(zip(names, starts, ends, strict=True)):
         edges[at] = start + _usable(name, levels_db[start:end])
-        if name in VOWELS or name in SONORANTS:  # creak and whisper, mostly at the end of a line
+        if name in TONES:  # creak and whisper, mostly at the end of a line
             oddness[at] = UNVOICED_ODDNESS * (1 - is_voiced[edges[at, 0] : edges[at, 2]].mean())
         if name == PAUSE:  # never sung, and silence takes no room in the file
             envelope[start + 2 : end - 2] = periodicity[start + 2 : end - 2] = 0
@@ -123,7 +123,7 @@ def _cheapest_path(cost: np.ndarray) -> np.ndarray:
 
 def _usable(name: str, levels_db: np.ndarray) -> np.ndarray:
     """A unit's edges, without the pause that the speaker may have made beside it."""
-    is_tone = name in VOWELS or name in SONORANTS
+    is_tone = name in TONES
     heard = np.flatnonzero(levels_db > levels_db.max() - FADED_DB[is_tone])
     before, after = (0, 0) if is_tone else CLOSURE_FRAMES
     start, end = max(0, heard[0] - before), min(len(levels_db), heard[-1] + 1 + after)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .phones import TONES
 from .phrasing import Phrase
 from .vocoder import FRAME_RATE
 
@@ -20,12 +21,13 @@ DRIFT_SEMITONES = 0.07
 JITTER_SEMITONES = 0.04
 SHIMMER_DB = 0.3
 DB_PER_SEMITONE = 0.25  # higher notes are louder
-SWELL_DB = 1.5
-TAPER_DB = 4.0
+SWELL_DB = 2.0
+TAPER_DB = 5.0
 REPEAT_DIP_DB = 5.0
 MELISMA_DIP_SHARE = 0.4
 ATTACK_S = 0.025
-RELEASE_S = 0.07
+RELEASE_S = 0.09
+CONSONANT_RELEASE_S = 0.02  # a longer fade would swallow a final t or s
 
 
 def pitch_and_gain(
@@ -52,7 +54,8 @@ def pitch_and_gain(
     taper_s = min(0.8, (phrase.note_ends_s[-1] - phrase.note_starts_s[-1]) / 2)
     gain_db -= TAPER_DB * taper_s / 0.8 * _ease(1 - (times_s[-1] - times_s) / taper_s)
     gain_db -= _dips_db(phrase, times_s, note)
-    release_s = min(RELEASE_S, taper_s / 2)
+    ends_in_tone = phrase.syllables[-1].phones[-1].name in TONES
+    release_s = min(RELEASE_S if ends_in_tone else CONSONANT_RELEASE_S, taper_s / 2)
     edge_s = 0.5 / FRAME_RATE
     fade = _ease((times_s - times_s[0] + edge_s) / ATTACK_S)
     fade *= _ease((times_s[-1] - times_s + edge_s) / release_s)

@@ -30,7 +30,7 @@ def phones(sound: str) -> list[str]:
     found, stress = [], ""
     plain = unicodedata.normalize("NFD", sound).replace("'", "ˈ").replace(":", "ː")
     for symbol in _PHONE.findall(re.sub("(.)\u0329", r"ə\1", plain)):  # a syllabic consonant
-        phone = ALIASES.get(symbol, symbol)
+        phone: str = ALIASES.get(symbol) or symbol
         if phone in STRESS_MARKS:
             stress = phone
         elif phone in VOWELS:

@@ -20,9 +20,7 @@ def readings(line: str) -> list[str]:
     # The phrases that settle polyphones are listed in simplified characters only.
     simple = _simplifier().convert(line).replace("著", "着" if _is_traditional(line) else "著")
     simple = simple if len(simple) == len(line) else line
-    found = lazy_pinyin(
-        simple, Style.TONE3, errors=lambda text: [""] * len(text), neutral_tone_with_five=True
-    )
+    found = lazy_pinyin(simple, Style.TONE3, errors=_blanks, neutral_tone_with_five=True)
     sounds = [sound if PINYIN.fullmatch(sound.replace("ê", "e")) else "" for sound in found]
     return [sound and NEAREST.get(sound[:-1], sound[:-1]) + sound[-1] for sound in sounds]
 
@@ -40,6 +38,10 @@ def initial_and_final(syllable: str) -> tuple[str, str]:
     final = re.sub("^yu|(?<=[jqx])u", "v", syllable)[cut:]
     final = re.sub("^wu?", "u", re.sub("^yi?", "i", final))
     return syllable[:cut], {"iu": "iou", "ui": "uei", "un": "uen", "ue": "ve"}.get(final, final)
+
+
+def _blanks(text: str) -> Any:
+    return [""] * len(text)
 
 
 def _is_traditional(line: str) -> bool:

@@ -35,6 +35,7 @@ def _zh(names: str) -> tuple[str, ...]:
 GLIDING_VOWELS = (*ipa.DIPHTHONGS, *_zh("ai ei au ou ɚ"))
 VOWELS = frozenset((*ENGLISH_VOWELS, *GLIDING_VOWELS, *_zh("a æ ɑ ɤ ə ʌ i ɛ e o ʊ u y ɿ ʅ")))
 SONORANTS = frozenset((*ipa.SONORANTS, *_zh("m n N ŋ l ɻ j w ɥ")))
+TONES = VOWELS | SONORANTS  # the phones that carry a pitch throughout
 # Phones that leave a like mark on their neighbours, and so can stand in for one another there.
 KIN = (
     ("p", "b", *_zh("p pʰ")), ("f", "v", *_zh("f")), ("m", *_zh("m")), ("θ", "ð"),

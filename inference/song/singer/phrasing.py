@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
@@ -10,13 +10,15 @@ from ....music.song import Song
 from ....support.errors import NotelakeError
 from .phones import SONORANTS, VOWELS, Phone, sound_phones
 
-OPEN_VOWEL = [Phone("ɑ", True)]  # for notes without words
+OPEN_VOWEL = Phone("ɑ", True)  # for notes without words
 # Shorter gaps are sung through: between lines, between the words of a line, and within a word.
 LINE_REST_S, WORD_REST_S, SYLLABLE_REST_S = 0.1, 0.25, 0.7
 REST_PER_CONSONANT_S = 0.04  # and so is one that the next consonants would fill
 BREATH_S = 0.3  # taken from the last note of a line when the score leaves no rest
 BREATH_SHARE = 0.3  # of that note, at most
 LONGEST_BREATH_S = 9.0  # without a line's end, the singer breathes after a long note
+LONG_NOTE_S = 0.7
+SAME_TIME_S = 1e-6
 
 
 @dataclass(frozen=True)
@@ -44,26 +46,14 @@ def phrases(song: Song, octave: int) -> list[Phrase]:
     starts_s, ends_s = map(song.timeline.seconds, song.melody[:2])
     found, run, free_from_s = [], [], 0.0
     syllables = list(_syllables(song, starts_s, ends_s))
-    for sung, following in pairwise([*syllables, None]):
-        assert sung is not None
+    for sung, following in zip_longest(syllables, syllables[1:]):
         run.append(sung)
-        if following:
-            rest_s, onset_s = following.start_s - sung.end_s, REST_PER_CONSONANT_S * following.held
-            length_s = sung.end_s - sung.start_s
-            is_winded = sung.end_s - run[0].start_s > LONGEST_BREATH_S and length_s > 0.7
-            if sung.ends_line or (is_winded and sung.ends_word):
-                shortest_s = LINE_REST_S
-                last_note_s = (
-                    sung.end_s - starts_s[np.searchsorted(starts_s, sung.end_s - 1e-6) - 1]
-                )
-                taken_s = np.clip(BREATH_S + onset_s - rest_s, 0, BREATH_SHARE * last_note_s)
-            else:
-                shortest_s, taken_s = WORD_REST_S if sung.ends_word else SYLLABLE_REST_S, 0.0
-            if rest_s + taken_s < shortest_s + onset_s:
-                continue
-            run[-1] = replace(sung, end_s=sung.end_s - taken_s)
-        notes = slice(*np.searchsorted(starts_s, (run[0].start_s - 1e-6, sung.end_s - 1e-6)))
-        notes = slice(min(notes.start, notes.stop - 1), notes.stop)
+        last = np.searchsorted(starts_s, sung.end_s - SAME_TIME_S) - 1
+        breath_s = _breath_s(run, following, starts_s[last]) if following else 0.0
+        if breath_s is None:
+            continue
+        run[-1] = replace(sung, end_s=sung.end_s - breath_s)
+        notes = slice(np.searchsorted(starts_s, run[0].start_s, "right") - 1, last + 1)
         pitch = song.melody.pitch[notes] + 12.0 * octave
         note_ends_s = np.append(starts_s[notes][1:], run[-1].end_s)
         found.append(Phrase(run, free_from_s, starts_s[notes], note_ends_s, pitch))
@@ -71,13 +61,24 @@ def phrases(song: Song, octave: int) -> list[Phrase]:
     return found
 
 
+def _breath_s(run: list[Sung], following: Sung, last_note_start_s: float) -> float | None:
+    """What a breath after `run` takes from its last note, or None where the singer goes on."""
+    sung, onset_s = run[-1], REST_PER_CONSONANT_S * following.held
+    rest_s = following.start_s - sung.end_s - onset_s
+    note_s = sung.end_s - max(sung.start_s, last_note_start_s)
+    is_winded = sung.end_s - run[0].start_s > LONGEST_BREATH_S and note_s > LONG_NOTE_S
+    if sung.ends_line or (is_winded and sung.ends_word):
+        taken_s = min(max(BREATH_S - rest_s, 0), BREATH_SHARE * note_s)
+        return taken_s if rest_s + taken_s >= LINE_REST_S else None
+    return 0.0 if rest_s >= (WORD_REST_S if sung.ends_word else SYLLABLE_REST_S) else None
+
+
 def _syllables(song: Song, starts_s: np.ndarray, ends_s: np.ndarray) -> Iterator[Sung]:
     def wordless(notes: range) -> Iterator[Sung]:
-        return (Sung((*OPEN_VOWEL,), 0, starts_s[at], ends_s[at], True, False) for at in notes)
+        return (Sung((OPEN_VOWEL,), 0, starts_s[at], ends_s[at], True, False) for at in notes)
 
     next_note = 0
-    for syllable, following in pairwise([*song.syllables, None]):
-        assert syllable is not None
+    for syllable, following in zip_longest(song.syllables, song.syllables[1:]):
         first, end = syllable.first_note, syllable.first_note + syllable.n_notes
         place = f'"{syllable.text}" in line {syllable.line + 1} of the lyrics'
         if not next_note <= first < end <= len(starts_s):
@@ -87,7 +88,7 @@ def _syllables(song: Song, starts_s: np.ndarray, ends_s: np.ndarray) -> Iterator
         except NotelakeError as error:
             raise NotelakeError(f"{place}: {error}") from None
         yield from wordless(range(next_note, first))
-        *others, last = _spread(words or [OPEN_VOWEL], starts_s[first:end], ends_s[first:end])
+        *others, last = _spread(words or [[OPEN_VOWEL]], starts_s[first:end], ends_s[first:end])
         yield from others
         ends_line = not following or following.line != syllable.line
         yield replace(last, ends_word=syllable.ends_word, ends_line=ends_line)

@@ -31,7 +31,7 @@ from .vocoder import (
 PEAK = 0.9
 SINGABLE_PITCHES = (24, 108)
 INHALE_S = (0.16, 0.35)
-INHALE_DB = -27.0  # below the vowels
+INHALE_DB = -24.0  # below the vowels
 
 
 def sing(song: Song, register: Register, seed: int = 0) -> np.ndarray:

@@ -35,9 +35,14 @@ class Frames:
     periodicity: np.ndarray  # (frames, 5): from 0 to 1, at PERIODICITY_HZ
 
 
+def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`rows @ matrix` without BLAS, whose threads spin idly and change the last bits."""
+    return np.einsum("...i,ij->...j" if matrix.ndim == 2 else "...i,i->...", rows, matrix)
+
+
 def level_db(envelope_db: np.ndarray) -> np.ndarray:
     """The mean square of the sound that each envelope gives."""
-    return 10 * np.log10(np.exp(2 * NEPERS_PER_DB * envelope_db) @ BAND_WIDTHS_HZ)
+    return 10 * np.log10(product(np.exp(2 * NEPERS_PER_DB * envelope_db), BAND_WIDTHS_HZ))
 
 
 def resampler(from_hz: np.ndarray, to_hz: np.ndarray) -> np.ndarray:
@@ -107,16 +112,16 @@ def _periods(pitch_hz: np.ndarray, envelope_db: np.ndarray, periodicity: np.ndar
     count = int(np.clip(PERIODICITY_HZ[-1] / pitch_hz.min(), 1, TABLE // 8))
     harmonics_hz = pitch_hz[:, None] * np.arange(1, count + 1)
     place = np.interp(harmonics_hz, BANDS_HZ, np.arange(N_BANDS)).astype(np.float32)
-    share = periodicity @ _periodicity_to_bands()
+    share = product(periodicity, _periodicity_to_bands())
     density = np.exp(2 * NEPERS_PER_DB * envelope_db) * share
     power = np.exp(_sample(np.log(density + 1e-20), place)) * (harmonics_hz < PERIODICITY_HZ[-1])
     power *= pitch_hz[:, None].astype(np.float32)
     # A singer raises the first formant to meet a high note, so its power goes to the fundamental.
     below = 1.2 * pitch_hz[:, None] > BANDS_HZ
-    power[:, 0] = np.maximum(power[:, 0], (density * below) @ BAND_WIDTHS_HZ)
-    power *= (density @ BAND_WIDTHS_HZ / (power.sum(1) + 1e-20))[:, None]
+    power[:, 0] = np.maximum(power[:, 0], product(density * below, BAND_WIDTHS_HZ))
+    power *= (product(density, BAND_WIDTHS_HZ) / (power.sum(1) + 1e-20))[:, None]
     scatter = np.interp(harmonics_hz, DISPERSION_HZ, (0, 1)) * _scattered_phases()[:count]
-    phase = _sample(envelope_db @ _minimum_phase(), place) + scatter.astype(np.float32)
+    phase = _sample(product(envelope_db, _minimum_phase()), place) + scatter.astype(np.float32)
     spectrum = np.zeros((len(pitch_hz), count + 1), np.complex64)
     spectrum[:, 1:] = np.sqrt(power / 2) * (np.cos(phase) + 1j * np.sin(phase))
     return np.fft.irfft(spectrum, TABLE, norm="forward")
@@ -137,8 +142,8 @@ def _sample(rows: np.ndarray, places: np.ndarray) -> np.ndarray:
 def _noise(
     envelope_db: np.ndarray, periodicity: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    share = np.maximum(1 - periodicity @ _periodicity_to_bands(), 0)
-    size = np.exp(NEPERS_PER_DB * envelope_db) * np.sqrt(share) @ _bands_to_noise_bins()
+    share = np.maximum(1 - product(periodicity, _periodicity_to_bands()), 0)
+    size = product(np.exp(NEPERS_PER_DB * envelope_db) * np.sqrt(share), _bands_to_noise_bins())
     white = random.standard_normal((len(size), 2 * (HOP + 1)), np.float32).view(np.complex64)
     return np.fft.irfft(size * white, norm="forward")
 
@@ -162,7 +167,7 @@ def _minimum_phase() -> np.ndarray:
     """The matrix from an envelope to the phase of a causal filter, as the vocal tract is."""
     bins_hz = np.fft.rfftfreq(TABLE, 1 / SAMPLE_RATE)
     cepstra = np.fft.irfft(resampler(BANDS_HZ, bins_hz) * NEPERS_PER_DB)[:, : TABLE // 2]
-    return np.fft.rfft(2 * cepstra, TABLE).imag @ resampler(bins_hz, BANDS_HZ)
+    return product(np.fft.rfft(2 * cepstra, TABLE).imag, resampler(bins_hz, BANDS_HZ))
 
 
 @cache
