@@ -16,7 +16,7 @@ from safetensors.numpy import save_file
 from notelake.features.audio.hearing import WEIGHTS_PATH
 from notelake.training.listener.fitting import fit, render_examples
 
-N_EXAMPLES, STEPS, SEED = 6000, 8000, 0
+N_EXAMPLES, STEPS, SEED = 6000, 6600, 0
 
 if __name__ == "__main__":
     if len(sys.argv) != 3:

@@ -16,15 +16,14 @@ PERIODS = np.arange(60 * FRAMES_PER_S // FASTEST_BPM, 60 * FRAMES_PER_S // SLOWE
 
 # Scores and costs are log odds.
 DOUBT = 0.03  # added to the listener's odds either way, so that no one beat decides
-BEAT_BONUS = 0.5  # beats that nobody plays are still counted
 TEMPO_CHANGE_COST = 40.0  # for a change by a factor of e
 ROUNDING_COST = 0.25  # for a period one frame longer or shorter, as a steady tempo has too
-TEMPO_JUMP_COST = 14.0  # the most that any change costs
-UNUSUAL_TEMPO_COST = 0.5  # each second, an octave from USUAL_BPM
+TEMPO_JUMP_COST = 20.0  # the most that any change costs
+UNUSUAL_TEMPO_COST = 0.2  # each second, an octave from USUAL_BPM
 OTHER_LEVEL_COST = 3.0  # each second, at half or twice the tempo of most of the recording
 LEVEL_WIDTH_OCTAVES = 0.1
 METER_COSTS = {2: 0.05, 3: 0.0, 4: 0.0, 5: 0.25, 7: 0.3}  # each beat, by the beats in a bar
-METER_CHANGE_COST = 5.0
+METER_CHANGE_COST = 9.0
 SUREST_DOWNBEAT = 4.0
 LONGEST_REST_S = 4  # counting goes on through a shorter silence
 FAINTEST_PULSE = 0.2  # if the clearest beats are less likely than this, there is no pulse
@@ -68,7 +67,7 @@ def _while_playing(hearing: Hearing) -> np.ndarray:
 
 def _pulse(belief: np.ndarray, is_counted: np.ndarray) -> np.ndarray:
     """The frames of the beats. A second search keeps to the metrical level that the first favoured."""
-    scores = (np.log((belief + DOUBT) / (1 - belief + DOUBT)) + BEAT_BONUS) * is_counted
+    scores = np.log((belief + DOUBT) / (1 - belief + DOUBT)) * is_counted
     periods_s = PERIODS / FRAMES_PER_S
     steps = np.abs(PERIODS[:, None] - PERIODS)
     changes = np.maximum(steps - 1, 0) / np.sqrt(PERIODS[:, None] * PERIODS)

@@ -18,8 +18,12 @@ AUDIBLE_LEVEL = 0.01  # 40 dB below the loud passages
 @dataclass(frozen=True)
 class Hearing:
     logits: Logits
-    is_audible: np.ndarray  # for each frame
+    level: np.ndarray  # of each frame, relative to the loud passages
     seconds: float
+
+    @property
+    def is_audible(self) -> np.ndarray:
+        return self.level > AUDIBLE_LEVEL
 
     @property
     def is_step_audible(self) -> np.ndarray:
@@ -41,7 +45,7 @@ def hear(audio: np.ndarray, rate: int) -> Hearing:
         harmony = [each[CONTEXT_STEPS:-CONTEXT_STEPS] for each in harmony]
         parts.append([beat[margin:-margin], downbeat[margin:-margin], *harmony])
     logits = Logits(*(np.concatenate(each, dtype=float) for each in zip(*parts, strict=True)))
-    return Hearing(logits, spectra.level > AUDIBLE_LEVEL, spectra.seconds)
+    return Hearing(logits, spectra.level, spectra.seconds)
 
 
 @cache

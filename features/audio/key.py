@@ -10,13 +10,14 @@ from ...music.keys import Key
 from .hearing import Hearing, hear
 from .network import NO_CHORD
 from .paths import runs, steadiest_path
-from .spectra import STEPS_PER_S
+from .spectra import FRAMES_PER_S, STEPS_PER_S
 
 KEYS = [Key(tonic, is_minor) for is_minor in (False, True) for tonic in range(12)]
 PHRASE_S = 16  # as long as the examples that the listener learned keys from
 MIN_PITCHED_S = 0.5
 CLOSING_S = 3
 CLOSING_WEIGHT = 1.0  # in log odds: pieces tend to end on their tonic chord
+DIED_AWAY_LEVEL = 0.1  # a recording that stops louder than this was cut, and has no closing chord
 DOUBT = 0.01
 MODULATION_COST = 30.0  # in log odds times seconds
 
@@ -45,8 +46,11 @@ def key_in(hearing: Hearing) -> Key | None:
     # Each phrase has a vote, so that two keys do not average into a third.
     phrases = uniform_filter1d(hearing.logits.key[pitched], PHRASE_S * STEPS_PER_S, axis=0)
     votes = softmax(phrases, axis=1).mean(axis=0)
-    closing = softmax(hearing.logits.chord[pitched[-CLOSING_S * STEPS_PER_S :]], axis=1)
-    return KEYS[np.argmax(np.log(votes + DOUBT) + CLOSING_WEIGHT * _tonic_shares(closing))]
+    scores = np.log(votes + DOUBT)
+    if hearing.level[-FRAMES_PER_S // 2 :].max() < DIED_AWAY_LEVEL:
+        closing = softmax(hearing.logits.chord[pitched[-CLOSING_S * STEPS_PER_S :]], axis=1)
+        scores += CLOSING_WEIGHT * _tonic_shares(closing)
+    return KEYS[np.argmax(scores)]
 
 
 def local_keys_in(hearing: Hearing) -> list[TimedKey]:

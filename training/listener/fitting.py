@@ -31,7 +31,7 @@ def render_examples(
         for number in range(count):
             rng = np.random.default_rng([seed, number])
             scores = sources[rng.choice(len(sources), p=[share for _, share in sources])][0]
-            examples.append(example_of(scores[rng.integers(len(scores))], soundfont, rng))
+            examples.append(example_of(scores[int(rng.integers(len(scores)))], soundfont, rng))
             advance()
     return Example(*map(np.stack, zip(*examples, strict=True)))
 
