@@ -1,4 +1,4 @@
-"""Fit the weights of the audio analysers. It takes about 20 minutes of one core.
+"""Fit the weights of the audio analysers. It takes about 18 minutes of one core.
 
 Usage: python benchmarks/fit_listener.py CORPORA FluidR3_GM.sf2
 

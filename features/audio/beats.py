@@ -26,7 +26,8 @@ METER_COSTS = {2: 0.05, 3: 0.0, 4: 0.0, 5: 0.25, 7: 0.3}  # each beat, by the be
 METER_CHANGE_COST = 9.0
 SUREST_DOWNBEAT = 4.0
 LONGEST_REST_S = 4  # counting goes on through a shorter silence
-FAINTEST_PULSE = 0.2  # if the clearest beats are less likely than this, there is no pulse
+EDGE_FRAMES, OPENING_BELIEF = 3, 0.65
+FAINTEST_PULSE = 0.35  # if the clearest beats are less likely than this, there is no pulse
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ def track_beats(audio: np.ndarray, rate: int) -> Beats:
 
 def beats_in(hearing: Hearing) -> Beats:
     belief = expit(hearing.logits.beat)
+    # An attack at the very start cannot be told from a cut, so the beats that follow decide.
+    belief[:EDGE_FRAMES] = np.maximum(belief[:EDGE_FRAMES], OPENING_BELIEF)
     is_counted = _while_playing(hearing)
     frames = _pulse(belief, is_counted) if is_counted.any() else np.zeros(0, int)
     if len(frames) < 2 or np.percentile(belief[frames], 90) < FAINTEST_PULSE:
@@ -61,7 +64,7 @@ def _while_playing(hearing: Hearing) -> np.ndarray:
     rest = LONGEST_REST_S * FRAMES_PER_S
     audible = np.pad(maximum_filter1d(hearing.is_audible, 5), rest)
     playing = binary_closing(audible, np.ones(rest))[rest:-rest]
-    playing[max(0, round(hearing.seconds * FRAMES_PER_S) - 1) :] = False
+    playing[max(0, round(hearing.seconds * FRAMES_PER_S) - EDGE_FRAMES) :] = False
     return playing
 
 
