@@ -19,8 +19,8 @@ from notelake.support.errors import NotelakeError
     [
         {"bpm": 54, "ticks": 4},
         {"bpm": 123},
-        {"bpm": 150},
-        pytest.param({"bpm": 200}, marks=pytest.mark.xfail(reason="counted at 100", strict=True)),
+        {"bpm": 200},
+        pytest.param({"bpm": 168}, marks=pytest.mark.xfail(reason="counted at 84", strict=True)),
         {"bpm": 96, "drums": False},
         {"bpm": 140, "beats_per_bar": 3},
         {"bpm": 104, "beats_per_bar": 2},
