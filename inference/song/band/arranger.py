@@ -21,6 +21,8 @@ from .voicing import Harmony, Note
 PITCHED_CHANNELS = [channel for channel in range(16) if channel != DRUM_CHANNEL]
 TOUCH = ((-1.0, 0.0, 2.0, 3.0), (0.8, 0.87, 1.03, 1.08))  # energies, and their factors on velocity
 SWELL = 0.08  # in the last bar before a fuller passage
+GHOST_LENGTH = 0.5  # in beats, of the soft strokes that stand in for a drummer
+DYING_S = 0.8  # the last chord is let go this early, to die away within the song
 TIMING_SPREAD_S = 0.003
 VELOCITY_SPREAD = 0.045
 RELEASE_GAP_S = 0.008  # between a note and the next on its key
@@ -68,8 +70,11 @@ def _played(
     ]
     drums = play_drums(passage, bars, coming, grid, choice)
     if not drums and parts:  # then the chords must mark every beat
-        keeper = next((i for i, part in enumerate(parts) if part.plays in RHYTHM_ROLES), 0)
-        hits[keeper] = _on_every_beat(hits[keeper], bars, grid, parts[keeper].plays == "bass")
+        keeper, *others = [i for i, part in enumerate(parts) if part.plays in RHYTHM_ROLES] or [0]
+        stroke = "R" if parts[keeper].plays == "bass" else "x"
+        hits[keeper] = _on_every_beat(hits[keeper], bars, grid, stroke, 1.0)
+        for i in others:
+            hits[i] = _on_every_beat(hits[i], bars, grid, "o", GHOST_LENGTH)
     played = [
         (part, play(part, own, harmony, end_q)) for part, own in zip(parts, hits, strict=True)
     ]
@@ -79,10 +84,13 @@ def _played(
     return [*played, (_KIT, drums)]
 
 
-def _on_every_beat(hits: list[Hit], bars: range, grid: Grid, is_bass: bool) -> list[Hit]:
+def _on_every_beat(
+    hits: list[Hit], bars: range, grid: Grid, symbol: str, length: float
+) -> list[Hit]:
+    """With a stroke, of this length in beats, on each beat that has none."""
     struck = {hit.start_q for hit in hits}
     added = [
-        Hit(beat.start_q, beat.start_q + beat.length_q, "R" if is_bass else "x", 1.0, True)
+        Hit(beat.start_q, beat.start_q + length * beat.length_q, symbol, 1.0, True)
         for beat in grid.beats(bars)
         if beat.start_q not in struck
     ]
@@ -96,12 +104,14 @@ def _on_every_beat(hits: list[Hit], bars: range, grid: Grid, is_bass: bool) -> l
 def _ending(passage: Passage, harmony: Harmony, grid: Grid) -> list[tuple[Part, list[Note]]]:
     """Everyone strikes the last chord and lets it ring; in gentle styles the lead climbs it."""
     beats = grid.bars[-1]
-    start_q, end_q = beats[0].start_q, harmony.song.timeline.end_q
+    timeline = harmony.song.timeline
+    start_q, end_q = beats[0].start_q, timeline.end_q
+    lift_q = max(float(timeline.quarters(timeline.end_s - DYING_S)), (start_q + 2 * end_q) / 3)
     played = []
     for part in passage.style.parts:
         if part.plays != "drums" and part.patterns[passage.level]:
             whole = replace(part, plays="strum") if part.plays == "arpeggio" else part
-            hit = Hit(start_q, end_q, "R" if part.plays == "bass" else "X", 1.0, True)
+            hit = Hit(start_q, lift_q, "R" if part.plays == "bass" else "X", 1.0, True)
             played.append((part, play(whole, [hit], harmony, end_q)))
         elif part.plays == "lead" and (chord := harmony.at(beats[-1].start_q).chord):
             tones = [p for p in range(part.top, part.top - 36, -1) if p % 12 in chord.pitch_classes]

@@ -113,7 +113,7 @@ def test_the_form_is_heard():
     assert quoted.tolist() == [pitch + 12 for pitch in TUNE]
     last = select(pitched(piece), pitched(piece).onset_us > 51.9e6)
     assert len(set(last.track)) > 2
-    assert last.duration_us.min() > 3.9e6
+    assert 3e6 < np.median(last.duration_us) < 3.5e6
 
 
 def test_the_lead_answers_in_a_gap():
