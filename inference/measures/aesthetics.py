@@ -6,6 +6,7 @@ The published weights run on transformers' WavLM, since the makers' package need
 import json
 import math
 import re
+import warnings
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -61,7 +62,8 @@ def aesthetics(audio: np.ndarray, rate: int) -> Aesthetics:
         raise NotelakeError("Audio that is empty, or holds NaN or infinity, cannot be rated.")
     heard = torch.from_numpy(_resampled(mono(np.asarray(audio, np.float32)), rate))
     windows, rater = heard.split(WINDOW), _rater()
-    with torch.inference_mode():
+    with torch.inference_mode(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask")  # WavLM's own
         scores = [rater(window).numpy() for window in windows]
     return Aesthetics(*np.average(scores, 0, [len(window) for window in windows]).tolist())
 
