@@ -22,7 +22,7 @@ SUNG_AS = {
     "a": "ə", "la": "lˈɑː", "yeah": "jˈɛ", "em": "əm", "cause": "kˈɔːz", "th": "ðə", "thro": "θɹˈuː",
     "gonna": "ɡˈʌnə", "into": "ˈɪntuː", "live": "lˈɪv", "your": "jɔːɹ", "you're": "jɔːɹ",
     "n": "ən", "de": "də", "ma": "mˈɑː", "ya": "jə", "ev'ry": "ˈɛvɹi", "ba": "bˈɑː",
-    "shh": "ʃ",
+    "shh": "ʃ", "wont": "wˈoʊnt", "ive": "aɪv", "im": "aɪm",
 }  # fmt: skip
 HOMOGRAPHS = frozenset(
     "close lives read use wind winds wound lead tear bow present record desert content".split()  # noqa: SIM905
