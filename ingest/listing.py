@@ -20,10 +20,14 @@ Facts = dict[str, str | None]  # some of catalog.schemas.DECLARED
 @dataclass
 class Listing:
     name: str  # of the folder or archive
+    layout: str | None = None  # that the user chose
     piece_paths: list[str] = field(default_factory=list)  # MIDI, lead sheets and audio
     audio_paths: list[str] = field(default_factory=list)
     recordings: dict[str, str] = field(default_factory=dict)  # by name, one of its files
     labels: dict[str, list[Label]] = field(default_factory=dict)  # by the path of their file
+    # Labels that a music file holds itself, by its path and their kind.
+    inner_labels: dict[tuple[str, str], list[Label]] = field(default_factory=dict)
+    label_layouts: set[str] = field(default_factory=set)  # found here, with their music elsewhere
     headings: dict[str, Facts] = field(default_factory=dict)  # of each lead sheet
     others: dict[str, Member] = field(default_factory=dict)
     roles: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # role, and for whom
@@ -75,7 +79,7 @@ class Listing:
             self.roles[path] = ("index", None)
         return entries
 
-    def annotates(self, path: str, piece_path: str, role: str) -> None:
+    def annotates(self, path: str, piece_path: str | None, role: str) -> None:
         if path in self.others:
             self.roles[path] = (role, piece_path)
 

@@ -31,9 +31,13 @@ class Described:
 
 
 def sidecar_rows(scan: Scan) -> list[dict[str, Any]]:
-    """A row for each file that is not music. Only those with a role are read."""
+    """A row for each file that is not music, and for labels inside one that is.
+
+    Only files with a role are read.
+    """
     listing, rows = scan.listing, []
     piece_ids = {file.path: file.content_id for file in scan.files}
+    sha256s = {file.path: file.sha256 for file in scan.files if listing.inner_labels}
     for path, member in listing.others.items():
         role, piece_path = listing.roles.get(path, (None, None))
         row = {"path": path, "size_bytes": member.size_bytes, "role": role, "sha256": None}
@@ -48,6 +52,9 @@ def sidecar_rows(scan: Scan) -> list[dict[str, Any]]:
             row["bytes"] = data if len(data) <= MAX_KEPT_BYTES else None
             row["items"] = listing.labels.get(path)
         rows.append(row)
+    for (path, kind), labels in listing.inner_labels.items():
+        row = {"path": f"{path}#{kind}", "size_bytes": 0, "role": kind, "items": labels}
+        rows.append(row | {"piece_id": piece_ids[path], "sha256": sha256s[path]})
     return rows
 
 

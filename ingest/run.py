@@ -16,6 +16,7 @@ from ..support.errors import NotelakeError
 from ..support.parallel import workers
 from ..support.progress import progress
 from .describe import declarations, describe
+from .layouts import pop909, pop909_structure
 from .listing import Listing
 from .recording import Described, new_files, new_sidecars, sidecar_rows
 from .scan import Scan, scan
@@ -64,12 +65,14 @@ def ingest(
         """One stream for all sources, so the workers parse while a finished one is described."""
         with progress("Reading files") as advance:
             for path in paths:
-                found = Scan(Listing(corpus_name(path)))
+                found = Scan(Listing(corpus_name(path), declared.layout))
                 with ExitStack() as keep_open:
                     for content in scan(members(path, lake.store.location, keep_open), found, keep):
                         advance()
                         yield content
                     if not found.files:
+                        pop909_structure.describe(found.listing)
+                    if not found.files and not found.listing.label_layouts:
                         raise NotelakeError(
                             f"{path} holds no MIDI or MusicXML files{' or audio' * audio}."
                         )
@@ -85,6 +88,9 @@ def ingest(
     with workers(scheduler) as pool:
         reasons = store_contents(lake, contents(), pool)
     summaries = lake.update(lambda snapshot: _record(snapshot, described, reasons))
+    for summary in summaries:
+        if {pop909.LAYOUT.name, pop909_structure.NAME} & set(summary.layouts):
+            summary.notices.extend(lake.update(pop909_structure.time_phrases))
     if "family_rows" in lake.snapshot().tables:  # so that a new copy changes tiers at once
         up_to_date(lake, scheduler)
     return summaries
@@ -109,9 +115,10 @@ def _summary(source: Described, added: pa.Table, reasons: Reasons) -> Ingested:
     files = source.scan.files
     why = (reasons[f.content_id] if f.content_id else f.reason for f in files)
     n_new = int((added["revision"].to_numpy() == 1).sum())
+    layouts = {description.layout for description in source.descriptions.values()}
     return Ingested(
         source.corpus,
-        sorted({description.layout for description in source.descriptions.values()}),
+        sorted(layouts | source.scan.listing.label_layouts),
         len(files),
         n_new,
         added.num_rows - n_new,

@@ -11,6 +11,7 @@ from ..catalog.recordings import Part, manifest_of
 from ..catalog.sheets import OPENING_BYTES, begins_as_score
 from ..music.midi_reader import TOO_LARGE
 from ..music.midi_timing import MAX_FILE_BYTES
+from .layouts.pop909_cl import without_labels
 from .listing import MAX_SIDECAR_BYTES, Listing
 from .sheet_headings import heading_of
 from .sources import READ_ERRORS, Member
@@ -87,6 +88,8 @@ def scan(
         )
         if content and content.kind == "sheet":
             into.listing.headings[member.path] = heading_of(content.data)
+        elif content and (music := without_labels(into.listing, member.path, content.data)):
+            content = replace(content, music=music)
         into.listing.piece_paths.append(member.path)
         into.files.append(Seen(member.path, member.size_bytes, content and content.sha256, reason))
         if content:

@@ -1,5 +1,10 @@
 """POP909: `NNN/NNN.mid` beside its annotations, drafts in `NNN/versions/`, titles in `index.xlsx`."""
 
+import math
+
+from ...music.label_files import parse_keys
+from ...support.errors import NotelakeError
+from ...support.text import decode
 from ..listing import Facts, Layout, Listing
 
 ANNOTATIONS = ("beat_midi", "chord_midi", "beat_audio", "chord_audio", "key_audio")
@@ -25,7 +30,21 @@ def describe(listing: Listing) -> dict[str, Facts]:
             }
             for name in () if is_draft else ANNOTATIONS:
                 listing.annotates(f"{path[: -len('NNN.mid')]}{name}.txt", path, f"pop909_{name}")
+            if not is_draft:
+                _take_only_key(listing, f"{path[: -len('NNN.mid')]}key_audio.txt", path)
     return found
+
+
+def _take_only_key(listing: Listing, path: str, piece_path: str) -> None:
+    """Changes of key are timed to the recording, but a song's only key holds for its MIDI too."""
+    try:
+        keys = parse_keys(decode(listing.read(path))) if path in listing.others else []
+    except NotelakeError as error:
+        listing.notices.append(f"{path} was not used as keys. {error}")
+        return
+    if len({key.text for key in keys}) == 1:
+        listing.labels[path] = [keys[0]._replace(start_s=0.0, end_s=math.inf)]
+        listing.annotates(path, piece_path, "keys")
 
 
 LAYOUT = Layout(
