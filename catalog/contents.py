@@ -18,9 +18,11 @@ from ..music.piece import (
     Meters,
     Notes,
     Pedals,
+    Piece,
     Tempos,
     Tracks,
     columns,
+    select,
     starts_of,
 )
 from ..support.jit import interpreted
@@ -28,10 +30,14 @@ from ..support.store import Store
 from .fingerprint import SKETCH_SIZE, fingerprint, n_sections_of
 from .piece_ids import PIECE_ID_LENGTH
 from .recordings import recording_columns
-from .schemas import SCHEMAS, SHEET_COLUMNS, list_columns
+from .schemas import LIST_PREFIXES, SCHEMAS, SHEET_COLUMNS, list_columns
 from .sheets import read_sheet
 
 LAST_PIANO_PROGRAM = 7
+PIECE_COLUMNS = [
+    *(name for kind in LIST_PREFIXES for name in list_columns(kind)),
+    "ticks_per_quarter",
+]
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class Content:
     sha256: str
     data: bytes
     kind: str = "midi"  # or sheet, or recording: then the data lists its files
+    music: bytes | None = None  # read in place of a MIDI file that has labels among its notes
 
     @property
     def piece_id(self) -> str:
@@ -57,7 +64,7 @@ def rows_of(contents: Sequence[Content], store: Store | None = None) -> pa.Table
         i: read_sheet(content.data) for i, content in enumerate(contents) if content.kind == "sheet"
     }
     reading = read_many(
-        [sheets[i].midi if i in sheets else data for i, data in enumerate(originals)]
+        [sheets[i].midi if i in sheets else c.music or c.data for i, c in enumerate(contents)]
     )
     batch, words = reading.batch, reading.words
     prints = fingerprint(batch)
@@ -110,16 +117,23 @@ def rows_of(contents: Sequence[Content], store: Store | None = None) -> pa.Table
 
 def batch_from(rows: pa.Table) -> Batch:
     """The rows must hold BATCH_COLUMNS."""
-    parts = []
-    kind: Any
-    for kind in (Notes, Pedals, Tracks):
-        lists = [_whole(rows[name]) for name in list_columns(kind)]
-        offsets = lists[0].offsets.to_numpy().astype(np.int64)
-        parts += [
-            columns(kind, *(_view(column.flatten()) for column in lists)),
-            offsets - offsets[0],
-        ]
-    return Batch(*parts)
+    return Batch(*_cut(rows, Notes), *_cut(rows, Pedals), *_cut(rows, Tracks))
+
+
+def pieces_from(rows: pa.Table) -> list[Piece]:
+    """The rows must hold PIECE_COLUMNS. The pieces have no words."""
+    parts = [_cut(rows, kind) for kind in LIST_PREFIXES]
+    return [
+        Piece(*(select(whole, slice(starts[i], starts[i + 1])) for whole, starts in parts), ticks)  # type: ignore[arg-type]
+        for i, ticks in enumerate(rows["ticks_per_quarter"].to_pylist())
+    ]
+
+
+def _cut(rows: pa.Table, kind: Any) -> tuple[Any, np.ndarray]:
+    """One kind's list columns end to end, and where each row's begin."""
+    lists = [_whole(rows[name]) for name in list_columns(kind)]
+    offsets = lists[0].offsets.to_numpy().astype(np.int64)
+    return columns(kind, *(_view(column.flatten()) for column in lists)), offsets - offsets[0]
 
 
 def words_from(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:

@@ -20,6 +20,9 @@ class Places:
     file: np.ndarray
     row: np.ndarray
 
+    def take(self, pieces: np.ndarray) -> "Places":
+        return Places(self.file_names, self.file[pieces], self.row[pieces])
+
     def by_file(self, pieces: np.ndarray) -> list[tuple[str, np.ndarray, np.ndarray]]:
         """For each file with any of these pieces: its name, their rows in it, and those pieces."""
         pieces = pieces[np.argsort(self.file[pieces], kind="stable")]

@@ -12,13 +12,19 @@ from ..support.store import store_at
 from .artifacts import register_deletion
 from .lake import Lake, Snapshot
 from .recordings import AUDIO_FOLDER
+from .schemas import MUSIC_COLUMNS
 
 PURGED = "purged"
 TOMBSTONE = (
     *("piece_id", "sha256", "parser_version", "notes_hash", "minhash", "section_minhash"),
     *("n_texture_shingles", "n_melody_shingles", "kind", "audio_print"),
 )
-ERASED = {"contents": ["original"], "sidecar_log": ["bytes", "items"], "analysis_log": ["items"]}
+ERASED = {
+    "contents": ["original"],
+    "sidecar_log": ["bytes", "items"],
+    "analysis_log": ["items"],
+    "music_log": list(MUSIC_COLUMNS),
+}
 
 
 def purge_contents(lake: Lake, pieces: pa.Table, corpus: str | None) -> None:

@@ -85,7 +85,9 @@ class Queries:
                 continue
             self._defined.add(name)
             if name in views:
-                self._define_all_in(views[name])
+                self._define_all_in(
+                    re.sub(r"'\w+'", "", views[name])
+                )  # a label may be a view's name
                 self.connection.execute(f"CREATE TEMP VIEW {name} AS {views[name]}")
             elif name == "history":
                 self.connection.register(name, self.snapshot.history)

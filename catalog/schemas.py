@@ -37,6 +37,10 @@ def _texts(*names: str) -> dict[str, pa.DataType]:
     return dict.fromkeys(names, TEXT)
 
 
+def _typed(kind: pa.DataType, names: str) -> dict[str, pa.DataType]:
+    return dict.fromkeys(names.split(), kind)
+
+
 # As music.label_files.Label has them.
 LABELS = pa.list_(
     pa.struct({"start_s": pa.float64(), "end_s": pa.float64(), "text": TEXT, "value": pa.float32()})
@@ -46,6 +50,29 @@ SHEET_COLUMNS = {
     **dict.fromkeys(("beat_time_us", "chord_start_us", "chord_end_us"), pa.list_(LONG)),
     "beat_is_downbeat": pa.list_(pa.bool_()),
     "chord_label": pa.list_(TEXT),
+}
+MUSIC_COLUMNS = {
+    **_texts("meter", "main_key", "beats_source", "chords_source", "keys_source", "phrases_source"),
+    **_typed(pa.bool_(), "is_piano is_performed is_compound has_returning_theme"),
+    **_typed(pa.float32(), "tempo tempo_confidence meter_confidence main_key_confidence"),
+    **_typed(pa.float32(), "piano_confidence performed_confidence"),
+    **_typed(pa.list_(TEXT), "chord_label key_name"),
+    **_typed(pa.list_(pa.bool_()), "beat_is_downbeat bar_starts_phrase"),
+    **_typed(
+        pa.list_(pa.float64()),
+        "beat_time_s chord_start_s chord_end_s key_start_s key_end_s bar_start_s bar_end_s",
+    ),
+    **_typed(
+        pa.list_(pa.float32()),
+        "beat_confidence beat_downbeat_confidence chord_confidence key_confidence bar_confidence "
+        "bar_tempo bar_density bar_register bar_spread bar_dynamics bar_pedal bar_tension "
+        "bar_phrase_confidence bar_role_confidence bar_relation_confidence",
+    ),
+    **_typed(
+        pa.list_(INT),
+        "bar_n_beats bar_key bar_first_chord bar_second_chord bar_role bar_motif bar_relation "
+        "bar_earlier_bar bar_semitones",
+    ),
 }
 # In the order of their commits: a table comes after those that it makes visible.
 _COLUMNS: dict[str, dict[str, pa.DataType]] = {
@@ -83,11 +110,17 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "revision": INT,
         "recorded_at": TIME,
     },
-    # What was worked out about a piece, a row for each kind of label. The latest counts.
+    # What was worked out about a recording, a row for each kind of label. The latest counts.
     "analysis_log": {
         **_texts("piece_id", "sha256", "kind", "source", "inputs"),
         "items": LABELS,
         "recorded_at": TIME,
+    },
+    # The analysis of a piece's notes, as features.analysis.stored lays it out. The latest counts.
+    "music_log": {
+        **_texts("piece_id", "sha256", "inputs", "analyzer_id"),
+        "recorded_at": TIME,
+        **MUSIC_COLUMNS,
     },
     "link_rows": {
         **_texts("piece_a", "piece_b", "kind"),

@@ -41,6 +41,9 @@ def build(
     out: ShardsOut = None,
     license: License = None,
     rights: Rights = None,
+    analyze: Annotated[
+        bool, Option("--analyze", help="Analyse the pieces too, so that the shards have plans.")
+    ] = False,
     overwrite: Overwrite = False,
     scheduler: Scheduler = None,
 ) -> None:
@@ -48,7 +51,7 @@ def build(
     from ..features.build import build
 
     options = {"license": license, "rights": rights, "scheduler": scheduler}
-    build(lake, *sources, out=out, overwrite=overwrite, on_result=show, **options)
+    build(lake, *sources, out=out, overwrite=overwrite, analyze=analyze, on_result=show, **options)
 
 
 @app.command()

@@ -9,7 +9,7 @@ import typer
 
 from ..support.errors import NotelakeError
 from . import (
-    audio_commands,
+    analysis_commands,
     harmony_commands,
     lake_commands,
     model_commands,
@@ -19,7 +19,9 @@ from . import (
 
 EXTRAS = {
     **dict.fromkeys(("torch", "safetensors", "mir_eval"), "models"),
-    **dict.fromkeys(("piper", "pretty_midi", "pyphen", "pypinyin", "scipy", "swift_f0"), "song"),
+    **dict.fromkeys(
+        ("opencc", "piper", "pretty_midi", "pyphen", "pypinyin", "scipy", "swift_f0"), "song"
+    ),
     **dict.fromkeys(("demucs", "diffusers"), "audio"),
     **dict.fromkeys(("dask", "distributed"), "cluster"),
 }
@@ -35,7 +37,7 @@ app = typer.Typer(
 app.add_typer(lake_commands.app)
 app.add_typer(provenance_commands.app)
 app.add_typer(model_commands.app)
-app.add_typer(audio_commands.app)
+app.add_typer(analysis_commands.app)
 app.add_typer(song_commands.app)
 app.add_typer(harmony_commands.app)
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ..catalog.splits import Split
     from ..catalog.takedown import Blocked
     from ..features.analyze import Analyzed
+    from ..features.fit_analyzer import FittedAnalyzer
     from ..features.shard_writer import WrittenShards
     from ..inference.continuation import Continuation
     from ..inference.render_stems import Rendered
@@ -79,6 +80,7 @@ def _shards(written: "WrittenShards") -> None:
     }
     if manifest["kind"] == "epc":
         held = f"{count(total['n_samples'], 'piece')}, {count(total['n_notes'], 'note')}"
+        held += f", plans of {count(total['n_bars'], 'bar')}" * bool(total["n_bars"])
     else:
         held = f"{count(total['n_samples'], 'window')} of {manifest['codec']} latents"
     print(
@@ -87,6 +89,10 @@ def _shards(written: "WrittenShards") -> None:
     )
     if manifest.get("n_drums_only"):
         print(f"  Left out: {count(manifest['n_drums_only'], 'piece')} with only drums.")
+    if n_plans := manifest.get("n_plans_above_tier"):
+        print(
+            f"  Left out: {count(n_plans, 'plan')}, whose analyser is above the split's tier limit."
+        )
     _refusals(manifest.get("refused", {}), "Left out")
 
 
@@ -96,10 +102,23 @@ def _refusals(refused: dict[str, int], verdict: str) -> None:
 
 
 def _analyzed(done: "Analyzed") -> None:
-    print(
-        f"Analysed {count(done.n_new, 'recording')}; {done.n_recordings - done.n_new:,} were up to date."
-    )
+    print(f"Analysed {count(done.n_new, 'piece')}; {done.n_pieces - done.n_new:,} were up to date.")
     _refusals(done.refused, "No vocal and backing")
+
+
+def _analyzer(fitted: "FittedAnalyzer") -> None:
+    pieces = count(len(fitted.provenance.details["piece_ids"]), "piece")
+    print(
+        f"Wrote {fitted.location}: an analyser fitted on {pieces}, tier {fitted.provenance.license_tier}."
+    )
+    if fitted.scores:
+        print(
+            f"  Held out: {', '.join(f'{name} {value:.2f}' for name, value in fitted.scores.items())}."
+        )
+    if fitted.kept:
+        print(
+            f"  Nothing is annotated with {' or '.join(fitted.kept)}, so the shipped weights remain for that."
+        )
 
 
 def _rendered(done: "Rendered") -> None:
@@ -229,6 +248,7 @@ SUMMARIES = {
     "Trained": _trained,
     "Continuation": _continuation,
     "Analyzed": _analyzed,
+    "FittedAnalyzer": _analyzer,
     "Rendered": _rendered,
     "Harmonized": _harmonized,
     "MadeSong": _song,

@@ -1,138 +1,38 @@
-"""`analyze`: labels for the lake's recordings, worked out once and kept."""
+"""`analyze`: the musical analysis of a lake's notes and recordings."""
 
-import json
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
-from time import monotonic
-from typing import Any
 
-import pyarrow as pa
-
-from ..catalog.lake import Lake, Snapshot, now, open_lake
-from ..catalog.queries import sql_files
-from ..catalog.schemas import SCHEMAS
-from ..music.label_files import Label
-from ..support.errors import NotelakeError
+from ..catalog.lake import Lake, open_lake
 from ..support.parallel import workers
-from ..support.progress import progress
-from ..support.provenance import digest
-from .audio.separation import DEFAULT_MODEL, why_unusable
-from .recording_analysis import VERSION, Labels, Recording, analyze_recording
-
-PIECES_PER_QUERY = 256
-COMMIT_EVERY_S = 60  # what a killed run can lose
+from .analyze_notes import analyze_notes
 
 
 @dataclass(frozen=True)
 class Analyzed:
-    n_recordings: int
+    n_pieces: int  # recordings included, and blocked pieces not
     n_new: int
-    refused: dict[str, int]  # by reason: recordings without a vocal and a backing
+    refused: dict[str, int] = field(default_factory=dict)  # recordings without stems, by reason
 
 
 def analyze(
     lake: Lake | str | Path,
-    separator: str = DEFAULT_MODEL,
+    analyzer: str | Path | None = None,
+    separator: str = "htdemucs",
     scheduler: str | None = None,
-    only: pa.Table | None = None,
+    audio: bool = True,
 ) -> Analyzed:
-    """Analyse each recording that is new, or has new labels. `only` narrows it to some `piece_id`s."""
-    lake = open_lake(lake)
-    snapshot = lake.snapshot()
-    chosen = only if only is not None else snapshot.query("SELECT piece_id FROM recordings")
-    rows = snapshot.query(sql_files("queries")["analysis_inputs"], asked_pieces=chosen).to_pylist()
-    due = [row for row in rows if row["inputs"] != _inputs(row)]
-    retried = [row for row in rows if row["inputs"] == _inputs(row) and row["is_unseparated"]]
-    refusal = (
-        why_unusable(separator) if any(row["kind"] == "mix" for row in due + retried) else None
-    )
-    due += [] if refusal else retried
+    """Work out what the annotations leave open. Only what is new or has changed is analysed.
 
-    pending: list[pa.Table] = []
+    `analyzer` is a folder from `fit-analyzer`; by default, the one that ships.
+    """
+    snapshot = open_lake(lake).snapshot()
+    with workers(scheduler) as pool:
+        n_pieces, n_new = analyze_notes(snapshot, analyzer and Path(analyzer).absolute(), pool)
+        recordings = snapshot.query("SELECT piece_id FROM contents WHERE kind IN ('mix', 'stems')")
+        if not (audio and recordings.num_rows):
+            return Analyzed(n_pieces, n_new)
+        from .analyze_recordings import analyze_recordings  # it needs the song extra
 
-    def commit() -> None:
-        if pending:
-            written = lake.write("analysis_log", pa.concat_tables(pending))
-            lake.update(
-                lambda latest: latest.commit("analysis_log", [written], {"command": "analyze"})
-            )
-            pending.clear()
-
-    with (
-        workers(scheduler) as pool,
-        progress("Analysing recordings", sum(r["seconds"] for r in due)) as advance,
-    ):
-        committed_at = monotonic()
-        results = pool.map(partial(_analyzed, lake), _jobs(snapshot, due, separator, refusal))
-        for row, result in zip(due, results, strict=True):
-            pending.append(result)
-            advance(row["seconds"])
-            if monotonic() - committed_at > COMMIT_EVERY_S:
-                commit()
-                committed_at = monotonic()
-    commit()
-    query = "SELECT refusal FROM recordings SEMI JOIN asked_pieces USING (piece_id) WHERE refusal IS NOT NULL"
-    reasons = lake.snapshot().query(query, asked_pieces=chosen)[0].to_pylist()
-    return Analyzed(len(rows), len(due), dict(Counter(reasons).most_common()))
-
-
-def labels_by_piece(
-    snapshot: Snapshot, piece_ids: list[str], only_given: bool = False
-) -> dict[str, Labels]:
-    query = (
-        "SELECT piece_id, kind, items FROM label_sets SEMI JOIN asked_pieces USING (piece_id) "
-        "WHERE source = 'annotation' OR NOT $only_given"
-    )
-    sets = snapshot.query(
-        query, asked_pieces=pa.table({"piece_id": piece_ids}), only_given=only_given
-    )
-    found: dict[str, Labels] = {piece_id: {} for piece_id in piece_ids}
-    for piece_id, kind, items in zip(*sets.columns, strict=True):
-        columns = (
-            column.to_numpy(zero_copy_only=False).tolist() for column in items.values.flatten()
-        )
-        found[piece_id.as_py()][kind.as_py()] = list(map(Label, *columns))
-    return found
-
-
-def _inputs(row: dict[str, Any]) -> str:
-    return digest(VERSION, row["label_files"], row["metadata"])
-
-
-def _jobs(
-    snapshot: Snapshot, rows: list[dict[str, Any]], separator: str, refusal: str | None
-) -> Iterator[tuple[Recording, dict[str, str]]]:
-    for first in range(0, len(rows), PIECES_PER_QUERY):
-        part = rows[first : first + PIECES_PER_QUERY]
-        given = labels_by_piece(snapshot, [row["piece_id"] for row in part], only_given=True)
-        for row in part:
-            facts: dict[str, str] = {}
-            for text in row["metadata"] or ():
-                with suppress(ValueError):
-                    facts |= json.loads(text)
-            declared = ", ".join(
-                str(facts[name]) for name in ("genre", "instruments") if facts.get(name)
-            )
-            caption = facts.get("caption") or facts.get("prompt", "")
-            piece_id = row["piece_id"]
-            recording = Recording(
-                piece_id, row["manifest"], given[piece_id], declared, caption, separator, refusal
-            )
-            yield recording, {"piece_id": piece_id, "sha256": row["sha256"], "inputs": _inputs(row)}
-
-
-def _analyzed(lake: Lake, job: tuple[Recording, dict[str, str]]) -> pa.Table:
-    recording, stamp = job
-    try:
-        found = analyze_recording(lake.store, recording)
-    except NotelakeError as error:  # one bad recording must not stop the others
-        found = {"stems": ("refused", [Label(0, 0, str(error))])}
-    rows = [
-        stamp | {"kind": kind, "source": source, "items": labels, "recorded_at": now()}
-        for kind, (source, labels) in found.items()
-    ]
-    return pa.Table.from_pylist(rows, SCHEMAS["analysis_log"])
+        heard = analyze_recordings(snapshot, recordings, separator, pool)
+    return Analyzed(n_pieces + heard.n_recordings, n_new + heard.n_new, heard.refused)

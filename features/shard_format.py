@@ -1,5 +1,6 @@
 """The shard format: WebDataset tars, an index into them, and a manifest. docs/shards.md has more."""
 
+import io
 import re
 import tarfile
 from collections.abc import Callable, Iterator
@@ -22,6 +23,7 @@ MANIFEST, INDEX = "manifest.json", "index.parquet"
 END_OF_TAR = bytes(2 * tarfile.BLOCKSIZE)
 NPY_HEADER_BYTES = 128
 TOKENS_AT = tarfile.BLOCKSIZE + NPY_HEADER_BYTES  # from the start of a sample
+N_PLAN_MEMBERS = 5
 KEY = re.compile(r"[\w-]+", re.ASCII)
 SPILL_FOLDER = ".spill"
 SPILL, AT, SIZE = range(3)  # where an encoded sample waits for its shard
@@ -39,7 +41,7 @@ class Encoded:
 
 
 @dataclass(frozen=True)
-class ShardPlan:
+class ShardJob:
     """What one kind of shard makes of a split."""
 
     pieces: pa.Table
@@ -77,7 +79,7 @@ class Shards:
     store: Store
     manifest: dict[str, Any]
     provenance: Provenance
-    index: pa.Table  # piece_id, part, quality_tier, shard, offset, n_steps, n_notes
+    index: pa.Table  # piece_id, part, quality_tier, shard, offset, n_steps, n_notes, n_bars
     _files: dict[str, pa.NativeFile] = field(default_factory=dict)
 
     def rows_of(self, part: str) -> np.ndarray:
@@ -91,6 +93,23 @@ class Shards:
             self._files[shard] = self.store.open(shard)
         data = self._files[shard].read_at(n_steps * epc.N_FIELDS, offset)
         return np.frombuffer(data, np.uint8).reshape(n_steps, epc.N_FIELDS)
+
+    def plan(self, row: int) -> dict[str, np.ndarray]:
+        """The members that follow a sample's tokens, by name; none if its piece was not analysed."""
+        tokens, shard, at = (
+            self.tokens(row),
+            *(self.index[c][row].as_py() for c in ("shard", "offset")),
+        )
+        arrays, at = {}, at + tokens.size
+        for _ in range(N_PLAN_MEMBERS * bool(self.index["n_bars"][row].as_py())):
+            at += -at % tarfile.BLOCKSIZE
+            member = tarfile.TarInfo.frombuf(
+                self._files[shard].read_at(tarfile.BLOCKSIZE, at), "ascii", "strict"
+            )
+            data = self._files[shard].read_at(member.size, at + tarfile.BLOCKSIZE)
+            arrays[member.name.split(".")[1]] = np.load(io.BytesIO(data), allow_pickle=False)
+            at += tarfile.BLOCKSIZE + member.size
+        return arrays
 
 
 def open_shards(location: str | Path) -> Shards:

@@ -28,9 +28,17 @@ from ..support.errors import NotelakeError
 from ..support.output_folder import claim
 from ..support.parallel import Workers, in_threads, workers
 from ..support.progress import progress
-from ..support.provenance import PARTS, Provenance, digest, most_restricted, read_json, write_json
+from ..support.provenance import (
+    PARTS,
+    TIERS,
+    Provenance,
+    digest,
+    most_restricted,
+    read_json,
+    write_json,
+)
 from ..support.store import Store, store_at
-from .epc_samples import plan_epc
+from .epc_samples import epc_job
 from .shard_format import (
     AT,
     END_OF_TAR,
@@ -74,27 +82,34 @@ def write_shards(
     snapshot = up_to_date(lake, scheduler)
     version = existing_version(snapshot, split)
     refuse_if_blocking(run_audits(snapshot, blocking_only=True), split)
-    seed = str(latest_version(snapshot, split)[1].seed)
+    settings = latest_version(snapshot, split)[1]
+    seed = str(settings.seed)
     query = sql_files("queries")["shard_samples"]
     pieces = snapshot.query(query, name=split, version=version, seed=seed, media=KINDS[kind])
     if kind == "epc":
-        plan = plan_epc(snapshot, pieces)
+        job = epc_job(snapshot, pieces, settings.max_tier)
     else:
-        from .sag.samples import plan_sag
+        from .sag.samples import sag_job
 
-        plan = plan_sag(snapshot, pieces, seed, codec, separator, scheduler)
-    tiers = plan.pieces["license_tier"].unique().to_pylist()
-    tier = most_restricted([*tiers, *(parent.license_tier for parent in plan.parents)])
+        job = sag_job(snapshot, pieces, seed, codec, separator, scheduler)
+    tiers = job.pieces["license_tier"].unique().to_pylist()
+    tier = most_restricted([*tiers, *(parent.license_tier for parent in job.parents)])
+    if TIERS.index(tier) > TIERS.index(settings.max_tier):
+        names = " and ".join(parent.details["name"] for parent in job.parents)
+        raise NotelakeError(
+            f"The split {split} is limited to the tier {settings.max_tier}, and {names} would make its "
+            f"shards {tier}. Give every recording beats and chords, and use --codec mel; or raise the limit."
+        )
     terms = {
         name: sorted(
-            {*values, *(value for parent in plan.parents for value in getattr(parent, name))}
+            {*values, *(value for parent in job.parents for value in getattr(parent, name))}
         )
-        for name, values in terms_of(snapshot, plan.pieces.select(["piece_id"])).items()
+        for name, values in terms_of(snapshot, job.pieces.select(["piece_id"])).items()
     }
 
     safe_name = "".join(c if c.isalnum() or c in "-_" else f"%{ord(c):x}" for c in split)
     store = store_at(out or f"{lake.store.location}/shards/{safe_name}-v{version}-{kind}")
-    about = {"kind": kind, **plan.about, "split": split, "split_version": version}
+    about = {"kind": kind, **job.about, "split": split, "split_version": version}
     about |= {"split_checksum": split_checksum(snapshot, split, version), "license_tier": tier}
     if overwrite:
         store.delete(SPILL_FOLDER)
@@ -103,17 +118,17 @@ def write_shards(
     if not _is_whole(store):
         store.delete(MANIFEST)
         with workers(scheduler) as pool:
-            manifest = about | terms | _merge_all(store, plan.encode(store, pool), pool)
+            manifest = about | terms | _merge_all(store, job.encode(store, pool), pool)
         store.delete(SPILL_FOLDER)
         checksums = {shard["name"]: shard["sha256"] for shard in manifest["shards"]}
-        details = about | plan.details | {"checksums": checksums | {INDEX: store.sha256(INDEX)}}
+        details = about | job.details | {"checksums": checksums | {INDEX: store.sha256(INDEX)}}
         made = Provenance(
             digest(details),
             "shards",
             tier,
             lake.store.location,
             **terms,
-            parents=plan.parents,
+            parents=job.parents,
             details=details,
         )
         origins.write_provenance(store, made)
@@ -148,8 +163,8 @@ def _merge_all(store: Store, encoded: Encoded, pool: Workers) -> dict[str, Any]:
                 stretches[f"{part}-{i:06}.tar"] = stretch
     shards = []
     with progress("Writing shards", len(stretches)) as advance:
-        plans = ((name, places[rows]) for name, rows in stretches.items())
-        for shard in pool.map(partial(_merge, store), plans):
+        jobs = ((name, places[rows]) for name, rows in stretches.items())
+        for shard in pool.map(partial(_merge, store), jobs):
             shards.append(shard | counts(stretches[shard["name"]]))
             advance()
 
@@ -165,8 +180,8 @@ def _merge_all(store: Store, encoded: Encoded, pool: Workers) -> dict[str, Any]:
     return {"parts": parts, **encoded.remarks, "shards": shards}
 
 
-def _merge(store: Store, plan: tuple[str, np.ndarray]) -> dict[str, Any]:
-    name, stretch = plan
+def _merge(store: Store, job: tuple[str, np.ndarray]) -> dict[str, Any]:
+    name, stretch = job
     views: list[Any] = [None] * len(stretch)
     for spill in np.unique(stretch[:, SPILL]).tolist():
         mine = np.flatnonzero(stretch[:, SPILL] == spill)

@@ -175,8 +175,8 @@ def _planned(row: dict[str, Any]) -> Song:
         score = song_of_piece(read_midi(row["original"], "The piece"), beats=beats)[0]
     else:
         score = read_score(row["original"], "The piece")[0]
-    if row["kind"] == "midi" and row["chords"]:
-        timed = [(c["start_s"], c["end_s"], parse_chord(c["label"])) for c in row["chords"]]
+    if row["kind"] == "midi" and row["spans"]:
+        timed = [(c["start_s"], c["end_s"], parse_chord(c["label"])) for c in row["spans"]]
         spans = (
             spans_of_timed([t for t in timed if t[2]], score.timeline, score.origin_q)
             if any(t[2] for t in timed)

@@ -18,7 +18,7 @@ BARS_PER_ROW = 4
 SNAP_S = 0.08  # a change this near to a beat is on it
 HOLDS = (".", "/", "-", "_", "–", "—")
 OPEN = "?"
-NUMBER = r"(\d+:)?\d+(?:[.,]\d*)?(?:e[-+]?\d+)?"
+NUMBER = r"(\d+:)?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
 TIMED_ROW = re.compile(
     rf"\"?({NUMBER})\"?[\s,;]+\"?({NUMBER})\"?[\s,;]+\"?([A-Za-z][^\"\t;]*?)\"?[\s,;]*"
 )
@@ -163,7 +163,7 @@ def _timed(lines: list[tuple[int, str]], name: str) -> Iterator[Timed]:
             if end_s < start_s:
                 raise NotelakeError(f"{name}, line {number}: the chord ends before it starts.")
             rows.append((start_s, end_s, number, _checked(match[5], f"{name}, line {number}")))
-        elif (rows or line.lstrip('"')[0].isdigit()) and not line.lower().startswith("start"):
+        elif (rows or re.search(r"^\W*\d|\d[.,]\d", line)) and not line.lower().startswith("start"):
             raise NotelakeError(f'{name}, line {number}: expected "start end chord", not "{line}".')
     rows.sort(key=lambda row: row[:3])
     for (start_s, end_s, number, chord), after in zip(rows, [*rows[1:], None], strict=True):

@@ -1,6 +1,7 @@
 """Chords, and their two spellings: Harte labels (`A:min7/b3`) and musicians' symbols (`Am7/C`)."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ..support.errors import NotelakeError
@@ -56,8 +57,11 @@ class Chord:
     @property
     def quality(self) -> str:
         """The name in QUALITIES that needs the fewest changes."""
+        return self.nearest_of(QUALITIES)
+
+    def nearest_of(self, names: Iterable[str]) -> str:
         return min(
-            QUALITIES,
+            names,
             key=lambda name: (
                 len(QUALITIES[name] - self.degrees),
                 -len(QUALITIES[name] & self.degrees),

@@ -16,6 +16,8 @@ from .keys import parse_key
 from .section_labels import label_of
 
 NUMBER = re.compile(r"-?(\d+:)?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?|nan", re.I)
+DATA = re.compile(r"\d[.,]\d|[\t,;]\s*\d+\s*$")  # which no title or heading has
+STARTS = {1: "a time", 2: "a time and a number", 3: "two times and a number"}
 MAX_PITCH_HZ = 5000
 END_NAMES = ("end", "silence", "start")  # where no section is
 
@@ -129,9 +131,9 @@ def _rows(text: str, n_numbers: int) -> Iterator[tuple[int, list[float], list[st
         if n >= n_numbers and 0 <= (numbers := [_number(cell) for cell in cells[:n]])[0] < np.inf:
             n_rows += 1
             yield number, numbers, cells[n:]
-        elif n or (n_rows and cells and not line.lstrip().startswith("#")):
+        elif n or (cells and not line.lstrip().startswith("#") and (n_rows or DATA.search(line))):
             raise NotelakeError(
-                f'Line {number} ("{line.strip()[:40]}") needs {n_numbers} numbers or more, and a time first.'
+                f'Line {number} ("{line.strip()[:40]}") does not start with {STARTS[n_numbers]}.'
             )
     if not n_rows:
         raise NotelakeError("No line starts with a time in seconds.")
@@ -139,7 +141,7 @@ def _rows(text: str, n_numbers: int) -> Iterator[tuple[int, list[float], list[st
 
 def _cells(line: str) -> list[str]:
     """A comma parts cells only where nothing else does; elsewhere it may be a decimal comma."""
-    head = re.match(r'[\d\s.,;:"e+-]*', line)[0]  # type: ignore[index]
+    head = re.match(r'[\d\s.,;:"eE+-]*', line)[0]  # type: ignore[index]
     separator = next(
         (s for s in "\t;" if s in head), " " if re.search(r"\d +\S", line[: len(head) + 1]) else ","
     )

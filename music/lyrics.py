@@ -72,7 +72,7 @@ def parse_lyrics(text: str, name: str = "The lyrics") -> tuple[list[Stanza], lis
             whole += ([stanza] if stanza.label else _paragraphs(stanza, set(skipped))) * n_times
     if not any(stanza.lines for stanza in whole):
         raise NotelakeError(
-            f"{name} has no words to sing. Leave it out to hear the tune on a vowel."
+            f"{name}: there are no words to sing. Leave it out to hear the tune on a vowel."
         )
     numbers = ", ".join(map(str, skipped[:8])) + ", ..." * (len(skipped) > 8)
     notice = f"{name}: not sung, as a heading, chords or an unknown tag: line {numbers}."
@@ -96,7 +96,7 @@ def _plain(line: str) -> str:
     line = unicodedata.normalize("NFKC", line).translate(
         {ord("’"): "'", ord("‘"): "'", ord("&"): " and "}
     )
-    line = "".join(c for c in line if unicodedata.category(c) != "Cf")
+    line = "".join(c for c in line if c.isspace() or unicodedata.category(c) not in ("Cf", "Cc"))
     return " ".join(re.sub(rf"\[{CHORD}]", "", LRC_FIELD.sub("", line.strip())).split())
 
 

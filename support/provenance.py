@@ -53,13 +53,24 @@ def made_from(kind: str, parents: list[Provenance], details: dict[str, Any]) -> 
     )
 
 
+def with_parents(own: Provenance, parents: list[Provenance], details: dict[str, Any]) -> Provenance:
+    """Something with terms of its own, from a lake's pieces, that is also made from others."""
+    together = made_from(own.kind, [own, *parents], details)
+    return replace(together, artifact_id=own.artifact_id, parents=parents)
+
+
 def part_provenance(
-    name: str, tier: str, licenses: list[str], credits: list[str], obligations: list[str]
+    name: str,
+    tier: str,
+    licenses: list[str],
+    credits: list[str],
+    obligations: list[str],
+    version: Any = None,
 ) -> Provenance:
     """Of something from outside any lake that goes into an output: weights, a voice, a SoundFont."""
-    details = {"name": name}
+    identity = digest(name, credits, version)
     return Provenance(
-        digest(name, credits), "part", tier, None, licenses, credits, obligations, [], details
+        identity, "part", tier, None, licenses, credits, obligations, [], {"name": name}
     )
 
 

@@ -140,6 +140,14 @@ def records(batches: "Iterable[pa.RecordBatch]") -> Iterator[tuple[Any, ...]]:
         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
+def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
+    """For people to edit: with the mark by which Excel knows UTF-8."""
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+        map(as_cell, row) for row in rows
+    )
+    return text.getvalue().encode("utf-8-sig")
+
+
 def write_csv(rows: "pa.RecordBatchReader", out: io.TextIOBase) -> None:
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(as_cell, rows.schema.names))

@@ -29,7 +29,7 @@ def test_the_sql_runs(example_build):
 def test_the_commands_have_their_options():
     commands = typer.main.get_command(app).commands
     for name, rest in re.findall(
-        r"^notelake (\w+)([^#\n]*)", "".join(blocks("sh")).replace("\\\n", ""), re.M
+        r"^notelake ([\w-]+)([^#\n]*)", "".join(blocks("sh")).replace("\\\n", ""), re.M
     ):
         options = {option for p in commands[name].params for option in p.opts + p.secondary_opts}
         assert set(re.findall(r"--[\w-]+", rest)) <= options

@@ -13,13 +13,13 @@ import pyarrow as pa
 from ...catalog.lake import Lake, Snapshot
 from ...music.piece import starts_of
 from ...support.errors import NotelakeError
-from ...support.parallel import Workers
+from ...support.parallel import Workers, workers
 from ...support.progress import progress
 from ...support.provenance import PARTS, digest, part_provenance
 from ...support.store import Store
-from ..analyze import PIECES_PER_QUERY, analyze, labels_by_piece
+from ..analyze_recordings import PIECES_PER_QUERY, analyze_recordings, labels_by_piece
 from ..recording_analysis import Labels, load_stems
-from ..shard_format import SPILL_FOLDER, Encoded, ShardPlan, sample
+from ..shard_format import SPILL_FOLDER, Encoded, ShardJob, sample
 from .codecs import load_codec
 from .conditions import FRAME_S, HOP, VERSION, conditions, roadmap_of, window_of, window_starts
 
@@ -39,14 +39,14 @@ SOURCES = """
 """
 
 
-def plan_sag(
+def sag_job(
     snapshot: Snapshot,
     pieces: pa.Table,
     seed: str,
     codec: str,
     separator: str,
     scheduler: str | None,
-) -> ShardPlan:
+) -> ShardJob:
     """Analyses the recordings that need it first."""
     if not pieces.num_rows:
         raise NotelakeError(
@@ -58,7 +58,8 @@ def plan_sag(
         else codec
     )
     loaded, lake = load_codec(codec), snapshot.lake
-    refused = analyze(lake, separator, scheduler, pieces.select(["piece_id"])).refused
+    with workers(scheduler) as pool:
+        refused = analyze_recordings(snapshot, pieces.select(["piece_id"]), separator, pool).refused
     snapshot = lake.snapshot()
     rows = snapshot.query(SOURCES, asked_pieces=pieces).to_pylist()
     if not rows:
@@ -80,11 +81,11 @@ def plan_sag(
         "n_latents": loaded.n_latents,
         "labels_checksum": digest([[row["inputs"], row["sources"]] for row in rows]),
     }
-    plan = ShardPlan(
+    job = ShardJob(
         pieces, about, partial(_encode_all, snapshot, pieces, rows, seed, codec, refused)
     )
     parents = [LISTENER] * is_listened + ([loaded.provenance] if loaded.provenance else [])
-    return replace(plan, parents=parents, details={"piece_ids": pieces["piece_id"].to_pylist()})
+    return replace(job, parents=parents, details={"piece_ids": pieces["piece_id"].to_pylist()})
 
 
 def _encode_all(

@@ -9,7 +9,7 @@ import numpy as np
 from ...music.audio import SAMPLE_RATE, wav_bytes
 from ...music.midi_reader import read_midi
 from ...music.midi_writer import midi_bytes
-from ...music.song import Song
+from ...music.song import MAX_SONG_S, Song
 from ...music.song_midi import on_timeline
 from ...support.errors import NotelakeError
 from . import facts
@@ -17,6 +17,7 @@ from .credits import Credit
 from .folder import Kept, SongFolder
 
 STEM = "backing.wav"
+RELEASE_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,21 @@ def band(brief: Brief, folder: SongFolder) -> Kept:
         facts.CLOCK,
     )
 
+    piece = read_midi(midi.data, str(folder.path / "backing.mid"))
+
     def play() -> bytes:
-        piece = read_midi(midi.data, str(folder.path / "backing.mid"))
-        n_samples = round(song.timeline.end_s * SAMPLE_RATE)
-        return wav_bytes(render(piece, n_samples, brief.soundfont))
+        # Notes that the writer added after the end are played too.
+        seconds = max(
+            song.timeline.end_s,
+            (piece.seconds + RELEASE_S) * (piece.seconds > song.timeline.end_s + 0.1),
+        )
+        return wav_bytes(
+            render(piece, round(min(seconds, MAX_SONG_S) * SAMPLE_RATE), brief.soundfont)
+        )
 
     font = brief.soundfont and (brief.soundfont.name, brief.soundfont.stat().st_size)
     inputs = facts.of(song, *facts.CLOCK) | {"backing.mid": midi.sha256, "SoundFont": font}
-    credits = (*midi.credits, soundfont_credit(brief.soundfont))
+    credits = (*midi.credits, soundfont_credit(brief.soundfont, piece))
     return folder.keep(STEM, inputs, play, credits, facts.CLOCK)
 
 

@@ -16,7 +16,7 @@ from .singer.pronunciation import syllabify
 
 HOLD = re.compile(r"[_~]")  # typed after a syllable, once for each further note that it takes
 # "every", "heaven" and "flower" are often sung a syllable short.
-ELIDED_SOUNDS = re.compile(r"[^ˈˌ]?[əɚᵻɪ][lnɹmŋ]?[zdt]?")
+ELIDED_SOUNDS = re.compile(r"[^ˈˌ]?[əɚᵻɪ][lnɹmŋ]?[zdts]{0,2}")
 SAME_ONSET_Q = 0.13
 
 # What a breath after a syllable is worth, by what ends with it.

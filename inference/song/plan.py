@@ -80,6 +80,8 @@ def make_plan(
 def lay_out(score: Song, steps: Sequence[Step]) -> Song:
     """Bars of the score in the plan's order. Pickups and held notes go with their section."""
     sources = _source_bars(score, steps)
+    if n_notes_left_out(score, steps) == len(score.melody.pitch):
+        raise NotelakeError("The plan holds none of the score's notes.")
     timeline = _timeline(score, sources)
     if timeline.end_s > MAX_SONG_S:
         raise NotelakeError(f"The song would be over the limit of {MAX_SONG_S // 60} minutes.")
@@ -96,8 +98,6 @@ def lay_out(score: Song, steps: Sequence[Step]) -> Song:
     ):
         notes += range(first, stop)
         shifts_q += [new_q[bar] - old_q[step.from_bar or 0]] * (stop - first)
-    if not notes:
-        raise NotelakeError("The plan holds none of the score's notes.")
     start_q, end_q = score.melody.start_q[notes] + shifts_q, score.melody.end_q[notes] + shifts_q
     if len(clashes := np.flatnonzero(np.diff(start_q, prepend=-2 * EPSILON_Q) < EPSILON_Q)):
         raise NotelakeError(

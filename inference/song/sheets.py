@@ -1,16 +1,14 @@
 """The plan and the syllables as tables that a writer edits, in a text editor or a spreadsheet."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
 from ...music.section_labels import NAMES, label_of
 from ...music.song import Song, Syllable
 from ...support.errors import NotelakeError
-from ...support.tables import as_cell, from_cell, read_rows
+from ...support.tables import csv_bytes, from_cell, read_rows
 from .plan import MAX_STEP_BARS, Step
 
 PLAN_COLUMNS = ("section", "bars", "from_score_bar", "start_s", "end_s", "style")
@@ -24,7 +22,7 @@ def plan_table(steps: Sequence[Step], song: Song) -> bytes:
         start_s, end_s = (f"{song.timeline.seconds(q):.3f}" for q in song.span_q(section))
         from_bar = "" if step.from_bar is None else step.from_bar + 1
         rows.append((step.label, step.n_bars, from_bar, start_s, end_s, step.style))
-    return _table(PLAN_COLUMNS, rows)
+    return csv_bytes([PLAN_COLUMNS, *rows])
 
 
 def read_plan(data: bytes, name: str) -> list[Step]:
@@ -55,7 +53,7 @@ def syllable_table(song: Song) -> bytes:
         )
         for s in song.syllables
     )
-    return _table(SYLLABLE_COLUMNS, rows)
+    return csv_bytes([SYLLABLE_COLUMNS, *rows])
 
 
 def read_syllables(data: bytes, name: str, song: Song) -> tuple[Syllable, ...]:
@@ -87,13 +85,6 @@ def read_syllables(data: bytes, name: str, song: Song) -> tuple[Syllable, ...]:
 
 def _letters(text: str) -> str:
     return re.sub(r"\W", "", text.casefold())
-
-
-def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    """With the mark by which Excel knows UTF-8."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([columns, *(map(as_cell, row) for row in rows)])
-    return text.getvalue().encode("utf-8-sig")
 
 
 def _rows(data: bytes, name: str, key_column: str) -> list[tuple[str, dict[str, str]]]:

@@ -37,7 +37,6 @@ LAYOUT = Layout(
         "license": "CC-BY-4.0",
         "rights": "uncleared",
         "credit": "Lakh MIDI Dataset, Raffel 2016",
-        "quality_tier": "bronze",
     },
     describe,
 )

@@ -4,5 +4,5 @@ SELECT piece_id, license, rights, coalesce(credit, if(license IS NULL, NULL, fil
 FROM pieces SEMI JOIN chosen USING (piece_id) JOIN families USING (piece_id) JOIN files USING (piece_id)
 WHERE medium IN ('midi', 'sheet') AND pieces.license_tier != 'blocked' AND NOT is_heavily_repaired
 QUALIFY row_number() OVER (PARTITION BY copy_set_id ORDER BY
-    piece_id NOT IN (SELECT piece_id FROM chords), files.license_tier != pieces.license_tier, piece_id, path) = 1
+    piece_id NOT IN (SELECT piece_id FROM given_chords), files.license_tier != pieces.license_tier, piece_id, path) = 1
 ORDER BY md5($seed || '/' || piece_id)

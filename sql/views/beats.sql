@@ -1,15 +1,8 @@
--- From annotations, the bars of lead sheets and analysis, on the clock of the file.
-SELECT piece_id, try_cast(fields[1] AS DOUBLE) AS time_s,
-       CASE role WHEN 'asap_beats' THEN fields[3] LIKE 'db%'
-                 ELSE try_cast(fields[3] AS DOUBLE) = 1 END AS is_downbeat,
-       'annotation' AS source
-FROM annotation_lines
-WHERE role IN ('asap_beats', 'pop909_beat_midi') AND time_s IS NOT NULL
+-- On the clock of the file: those that are given, and for other pieces those that `analyze` found.
+SELECT *, 1.0::FLOAT AS confidence, 1.0::FLOAT AS downbeat_confidence FROM given_beats
 UNION ALL
-SELECT piece_id, unnest(beat_time_us) / 1e6, unnest(beat_is_downbeat), 'score'
-FROM readable_contents
+SELECT piece_id, unnest(beat_time_s), unnest(beat_is_downbeat), beats_source,
+       unnest(beat_confidence), unnest(beat_downbeat_confidence)
+FROM latest_music ANTI JOIN given_beats USING (piece_id)
 UNION ALL
--- Where the beats that were given mark no bars, downbeats are found among them.
-SELECT piece_id, start_s, value = 1 OR (NOT has_bars AND is_found IS TRUE), source
-FROM (SELECT *, bool_or(value = 1) OVER (PARTITION BY piece_id) AS has_bars FROM labels WHERE kind = 'beats')
-LEFT JOIN (SELECT piece_id, start_s, true AS is_found FROM labels WHERE kind = 'downbeats') USING (piece_id, start_s)
+SELECT piece_id, start_s, value = 1, source, NULL, NULL FROM labels WHERE kind = 'beats' AND source != 'annotation'

@@ -1,10 +1,8 @@
--- From annotations, lead sheets and analysis, on the clock of the file, in Harte's syntax.
-SELECT piece_id, try_cast(fields[1] AS DOUBLE) AS start_s, try_cast(fields[2] AS DOUBLE) AS end_s,
-       fields[3] AS label, 'annotation' AS source
-FROM annotation_lines
-WHERE role = 'pop909_chord_midi' AND start_s IS NOT NULL
+-- On the clock of the file, in Harte's syntax: those that are given, and for other pieces those found.
+SELECT *, 1.0::FLOAT AS confidence FROM given_chords
 UNION ALL
-SELECT piece_id, unnest(chord_start_us) / 1e6, unnest(chord_end_us) / 1e6, unnest(chord_label), 'score'
-FROM readable_contents
+SELECT piece_id, unnest(chord_start_s), unnest(chord_end_s), unnest(chord_label), chords_source,
+       unnest(chord_confidence)
+FROM latest_music ANTI JOIN given_chords USING (piece_id)
 UNION ALL
-SELECT piece_id, start_s, end_s, text, source FROM labels WHERE kind = 'chords'
+SELECT piece_id, start_s, end_s, text, source, NULL FROM labels WHERE kind = 'chords' AND source != 'annotation'

@@ -3,7 +3,7 @@
 WITH ranked AS NOT MATERIALIZED (
     SELECT piece_id, corpus,
            CASE license_tier WHEN 'open' THEN 1 WHEN 'research' THEN 2 WHEN 'blocked' THEN 3 ELSE 0 END AS rank,
-           CASE quality_tier WHEN 'gold' THEN 1 WHEN 'silver' THEN 2 ELSE 3 END AS quality
+           CASE quality_tier WHEN 'gold' THEN 1 WHEN 'silver' THEN 2 WHEN 'bronze' THEN 3 END AS quality
     FROM files WHERE piece_id IS NOT NULL
 ), declared AS (
     SELECT piece_id, max(rank) AS rank, min(quality) AS quality, min(corpus) AS corpus
@@ -24,6 +24,6 @@ SELECT piece_id,
        CASE greatest(declared.rank, inherited.rank, of_source.rank)
            WHEN 0 THEN 'unknown' WHEN 1 THEN 'open' WHEN 2 THEN 'research' ELSE 'blocked'
        END AS license_tier,
-       CASE quality WHEN 1 THEN 'gold' WHEN 2 THEN 'silver' ELSE 'bronze' END AS declared_quality_tier,
+       CASE quality WHEN 1 THEN 'gold' WHEN 2 THEN 'silver' WHEN 3 THEN 'bronze' END AS declared_quality_tier,
        corpus
 FROM declared LEFT JOIN inherited USING (piece_id) LEFT JOIN of_source USING (piece_id)

@@ -1,0 +1,64 @@
+"""The weights that analysis runs on: those that ship, or a folder from `fit-analyzer`."""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from ...support.errors import NotelakeError
+from ...support.provenance import Provenance, part_provenance, read_provenance
+from ...support.store import Store, store_at
+from . import beat_network, context_network
+
+SHIPPED = Path(__file__).parent / "data"
+FILES = (beat_network.WEIGHTS_FILE, context_network.WEIGHTS_FILE)
+CREDITS = [
+    "Analysis by models fitted on ASAP (Foscarin et al. 2020), POP909 (Wang et al. 2020), POP909-CL "
+    "(Yao et al. 2026), its structure labels (Dai et al. 2020) and Lakh (Raffel 2016)"
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Analyzer:
+    beat_weights: beat_network.Weights
+    harmony_weights: context_network.Weights
+    provenance: Provenance
+
+
+def load_analyzer(folder: str | Path | None = None) -> Analyzer:
+    if folder is None:
+        return _shipped()
+    store = store_at(folder)
+    provenance = read_provenance(store)
+    if provenance.kind != "analyzer" or _checksums(store) != provenance.details["checksums"]:
+        raise NotelakeError(
+            f"{folder} is not a whole analyser. Make one with `notelake fit-analyzer`."
+        )
+    return Analyzer(*_weights(Path(store.location), provenance.artifact_id), provenance)
+
+
+@cache
+def _shipped() -> Analyzer:
+    licenses, duties = (
+        ["CC-BY-4.0", "CC-BY-NC-SA-4.0", "MIT"],
+        ["attribution", "non-commercial", "share-alike"],
+    )
+    provenance = part_provenance(
+        "the analyser that ships",
+        "research",
+        licenses,
+        CREDITS,
+        duties,
+        _checksums(store_at(SHIPPED)),
+    )
+    return Analyzer(beat_network.shipped_weights(), context_network.shipped_weights(), provenance)
+
+
+@lru_cache(2)
+def _weights(folder: Path, _identity: str) -> tuple[beat_network.Weights, context_network.Weights]:
+    return beat_network.load_weights(folder / FILES[0]), context_network.read_weights(
+        folder / FILES[1]
+    )
+
+
+def _checksums(store: Store) -> dict[str, str | None]:
+    return {name: store.sha256(name) for name in FILES}
