@@ -19,7 +19,7 @@ FEWEST_BEATS, FEWEST_NOTES = 16, 32
 SURE_LOCK = 0.6
 USUAL_BEAT_S = (0.3, 1.2)
 # Of the excerpts, by whether the beats were annotated and whether they keep to a click.
-SHARES = {(True, False): 0.62, (True, True): 0.24, (False, True): 0.14}
+SHARES = {(True, False): 0.56, (True, True): 0.27, (False, True): 0.17}
 
 PIECES = """
 SELECT piece_id, family_id, corpus, is_annotated FROM (
@@ -71,7 +71,7 @@ def lessons_of(pieces: Sequence[Known]) -> tuple[list[Lesson], np.ndarray]:
     versions = Counter((kind, k.family_id) for kind, k in zip(kinds, pieces, strict=True))
     shares = np.array(
         [
-            len(lesson.firsts) ** 0.6 / versions[kind, k.family_id] ** 0.7
+            len(lesson.firsts) ** 0.5 / versions[kind, k.family_id] ** 0.8
             for kind, k, lesson in zip(kinds, pieces, lessons, strict=True)
         ]
     )

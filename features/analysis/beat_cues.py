@@ -48,7 +48,14 @@ def _likeness(totals: np.ndarray, first: int, other: int, span: int) -> float:
 
 
 @kernel
-def _fill(time_s, onset_cues, chroma, edges_s, firsts, cues):
+def _fill(
+    time_s: np.ndarray,
+    onset_cues: np.ndarray,
+    chroma: np.ndarray,
+    edges_s: np.ndarray,
+    firsts: np.ndarray,
+    cues: np.ndarray,
+) -> None:
     n = len(cues)
     totals, lowest = np.zeros((n + 1, 12)), np.zeros(n)
     slots, lags, spans = N_CUES + 6, N_CUES + 6 + N_SLOTS, N_BEAT_CUES - len(SPANS)

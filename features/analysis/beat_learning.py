@@ -9,7 +9,7 @@ from ...support.progress import progress
 from . import beat_network as net
 from .beat_lessons import Excerpt, Lesson, beat_excerpt, onset_excerpt
 
-LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 1e-2, 0.04, 0.06
+LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 8e-3, 0.1, 0.12
 MOMENTUM = 0.92
 # What each output counts for in the loss.
 CHOICES = ((net.PLACE, 0.5), (net.PHASE, 0.7), (net.PERIOD, 0.5))
@@ -25,8 +25,8 @@ class Course(NamedTuple):
 
 
 COURSES = {
-    "onsets": Course(onset_excerpt, 48, 24, 192, 9000),
-    "bars": Course(beat_excerpt, 32, 24, 64, 5000),
+    "onsets": Course(onset_excerpt, 48, 32, 160, 7000),
+    "bars": Course(beat_excerpt, 32, 24, 64, 4000),
 }
 
 
@@ -48,7 +48,9 @@ def learned(
     with torch.random.fork_rng(), progress(f"Learning {network}", n_steps) as advance:
         torch.manual_seed(seed)
         first = torch.nn.Linear(cues.shape[-1], course.width)
-        lstm = torch.nn.LSTM(course.width, course.width, net.N_LAYERS, bidirectional=True)
+        lstm = torch.nn.LSTM(
+            course.width, course.width, net.N_LAYERS, dropout=DROPOUT, bidirectional=True
+        )
         last = torch.nn.Linear(2 * course.width, wanted.shape[-1])
         for name, parameter in lstm.named_parameters():
             if name.startswith("bias_hh"):  # begin by remembering

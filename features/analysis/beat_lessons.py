@@ -8,7 +8,7 @@ from . import beat_network as net
 from .beat_cues import beat_cues, onset_on
 from .onsets import Played, first_notes, onsets_of
 
-TEMPO_SPREAD = 0.13  # of its logarithm: more would blur how fast a beat can be
+TEMPO_SPREAD = 0.19  # of its logarithm: more would blur how fast a beat can be
 STEADY_CHANGE = 0.01  # from one beat's length to the next, typically
 
 
@@ -46,7 +46,7 @@ def lesson_of(
 def onset_excerpt(lesson: Lesson, n_rows: int, random: np.random.Generator) -> Excerpt:
     n_onsets = len(lesson.firsts) - 1
     first = _start(n_onsets, n_rows, random)
-    notes = slice(*lesson.firsts[[first, min(first + n_rows + n_rows // 8, n_onsets)]])
+    notes = slice(*lesson.firsts[[first, min(first + n_rows + n_rows // 2, n_onsets)]])
     played, beats_s = _replayed(lesson, notes, random)
     onsets = onsets_of(played)
     time_s = onsets.time_s[:n_rows]
@@ -116,27 +116,25 @@ def _replayed(
 ) -> tuple[Played, np.ndarray]:
     """Some of the notes at another tempo and pitch, with another touch; and all beats to match."""
     start_s, end_s, pitch, velocity, is_drum = (column[notes] for column in lesson.played[:5])
-    n, track, pedal_s = len(pitch), lesson.track[notes], lesson.played.pedal_s
-    is_kept = random.random(n) > 0.15 * random.random() ** 3
-    if track.any() and random.random() < 0.3:
-        is_kept &= (random.random(track.max() + 1) < 0.6)[track]
-    if random.random() < 0.4 and not is_drum.all():
-        is_kept &= ~is_drum
-    is_kept[0] = True
+    n, pedal_s = len(pitch), lesson.played.pedal_s
+    is_upper = pitch > pitch.mean() + random.normal(0, 5)
+    is_kept = _thinned(lesson, notes, is_upper, random)
 
     if random.random() < 0.1 and len(pedal_s):  # as transcribers and tokenisers fold the pedal in
         move = np.searchsorted(pedal_s, end_s)
         end_s = np.where(move % 2 & (move < len(pedal_s)), pedal_s[move % len(pedal_s)], end_s)
-    if random.random() < 0.3:
+    if random.random() < 0.4:
         pedal_s = pedal_s[:0]
-    end_s = start_s + (end_s - start_s) * np.exp(random.normal(random.normal(0, 0.15), 0.1, n))
-    contrast = random.uniform(0.6, 1.3) * (random.random() > 0.08)
-    velocity = 70 + random.normal(0, 8) + contrast * (velocity - 70 + random.normal(0, 2.5, n))
-    pitch = np.where(is_drum, pitch, np.clip(pitch + random.integers(-6, 7), 0, 127))
+    end_s = start_s + (end_s - start_s) * np.exp(random.normal(random.normal(0, 0.25), 0.15, n))
+    contrast = random.uniform(0.5, 1.4) * (random.random() > 0.08)
+    velocity = 70 + random.normal(0, 11) + contrast * (velocity - 70 + random.normal(0, 2.5, n))
+    velocity += is_upper * random.normal(0, 5)
+    octaves = (-1, 0, 0, 0, 1)[random.integers(5)]  # between the hands
+    moved = pitch + random.integers(-8, 9) + octaves * (12 * is_upper - 6)
+    pitch = np.where(is_drum, pitch, np.clip(moved, 0, 127))
 
     lengths_s = np.diff(lesson.beats_s) * np.exp(random.normal(0, TEMPO_SPREAD))
-    is_loosened = random.random() < 0.5
-    if is_loosened:
+    if random.random() < 0.6:
         sway = np.convolve(random.normal(0, 0.35, len(lengths_s) + 7), np.ones(8), "valid")
         sway += random.normal(0, 0.5, len(lengths_s))
         lengths_s = lengths_s * np.exp(sway * random.uniform(0, 0.1 if lesson.is_strict else 0.05))
@@ -152,3 +150,26 @@ def _replayed(
         np.interp(t, old_s, new_s) for t in (start_s[kept], end_s[kept], pedal_s)
     )
     return Played(start_s, end_s, pitch[kept], velocity[kept], is_drum[kept], pedal_s), beats_s
+
+
+def _thinned(
+    lesson: Lesson, notes: slice, is_upper: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """Which notes to keep. Few works are annotated, so new textures are made from them."""
+    track, is_drum = lesson.track[notes], lesson.played.is_drum[notes]
+    is_kept = random.random(len(track)) > 0.25 * random.random() ** 3
+    if track.any() and random.random() < 0.3:
+        is_kept &= (random.random(track.max() + 1) < 0.6)[track]
+    if random.random() < 0.6 and not is_drum.all():
+        is_kept &= ~is_drum
+    if random.random() < 0.1:
+        is_kept &= is_upper == (random.random() < 0.5)
+    elif (
+        random.random() < 0.3
+    ):  # a new rhythm: some places in the beat fall silent, in a hand or both
+        beats = np.arange(len(lesson.beats_s))
+        place = np.rint(np.interp(lesson.played.start_s[notes], lesson.beats_s, beats) * 12) % 12
+        is_played = random.random((2, 12)) < 0.6
+        is_played[:, 0] = random.random(2) < 0.9
+        is_kept &= is_played[is_upper * random.integers(2), place.astype(int)]
+    return is_kept if is_kept.mean() > 0.15 else np.ones_like(is_kept)

@@ -74,7 +74,7 @@ def _run_block(weights: Weights, network: str, cues: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _tanh(x):
+def _tanh(x: np.float32) -> np.float32:
     """Within 0.0001. Unlike the C library's, it compiles to vector instructions."""
     x = min(max(x, np.float32(-4.97)), np.float32(4.97))
     s = x * x
@@ -86,7 +86,7 @@ def _tanh(x):
 
 
 @inlined
-def _gate(x):
+def _gate(x: np.float32) -> np.float32:
     return np.float32(0.5) + np.float32(0.5) * _tanh(np.float32(0.5) * x)
 
 

@@ -15,9 +15,8 @@ from .tick_grid import Lock, lock_of, seconds_of, written_beats
 FEWEST_ONSETS = 4  # fewer have no pulse to track
 WRITTEN_BEAT_S, QUARTER_BEAT_S = (0.12, 6.0), (0.25, 1.6)  # what can be a beat
 N_BINS = 48  # in a beat
-SMOOTHING = np.maximum(
-    1 - np.abs((np.arange(N_BINS) - np.arange(N_BINS)[:, None] + 24) % 48 - 24) / 4, 0
-)
+BINS_APART = np.abs(np.arange(N_BINS) - np.arange(N_BINS)[:, None])
+SMOOTHING = np.maximum(1 - np.minimum(BINS_APART, N_BINS - BINS_APART) / 4, 0)
 # Shares of the accents that fall on one phase of the file's beat.
 LEAST_ON_DEFAULT_TEMPO = 0.4  # to believe a tempo that nobody may have set
 LEAST_OF_BEST = 0.3  # of the best phase's share: above it, the file's own phase stands
@@ -53,7 +52,8 @@ def _guessed(piece: Piece, onset_s: np.ndarray) -> Beats:
     period_s = np.clip(piece.tempos.us_per_quarter[0] / 1e6, *QUARTER_BEAT_S)
     beats_s = np.arange(first_s, max(piece.seconds, first_s + 1e-3), period_s)
     is_downbeat = np.arange(len(beats_s)) % max(piece.meters.numerator[0], 2) == 0
-    return Beats(beats_s, is_downbeat, *np.full((2, len(beats_s)), [[0.2], [0.4]]), "tracked")
+    ones = np.ones(len(beats_s))
+    return Beats(beats_s, is_downbeat, 0.2 * ones, 0.4 * ones, "tracked")
 
 
 def _on_the_clock(

@@ -78,7 +78,9 @@ def _moves(new_meter: float, slip: float) -> tuple[np.ndarray, ...]:
 
 
 @kernel
-def _decoded(fits, sources, targets, likelihoods):
+def _decoded(
+    fits: np.ndarray, sources: np.ndarray, targets: np.ndarray, likelihoods: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The likeliest path, and each state's chance at each step."""
     n, n_states = fits.shape
     chances, came_from = np.zeros((n, n_states)), np.zeros((n, n_states), np.int8)

@@ -56,10 +56,10 @@ def onsets_of(played: Played) -> Onsets:
     n = len(firsts) - 1
     time_s, cues = np.zeros(n), np.zeros((n, N_CUES), np.float32)
     chroma, outer = np.zeros((n, 12), np.float32), np.zeros((n, 2), np.int64)
-    _own_cues(*played, firsts, time_s, outer, chroma, cues)
+    _own_cues(played, firsts, time_s, outer, chroma, cues)
     heard = np.zeros((2, n, len(MEMORIES_S), 12), np.float32)
     for side in range(2):
-        _cues_around(side, played.pitch, played.is_drum, firsts, time_s, outer, chroma, heard, cues)
+        _cues_around(side, played, firsts, time_s, outer, chroma, heard, cues)
     _cues_between(outer, heard, cues)
     return Onsets(time_s, cues, chroma)
 
@@ -92,9 +92,15 @@ def _squashed(value: float) -> float:
 
 @kernel
 def _own_cues(
-    start_s, end_s, pitches, velocities, is_drum, pedal_s, firsts, time_s, outer, chroma, cues
-):
+    played: Played,
+    firsts: np.ndarray,
+    time_s: np.ndarray,
+    outer: np.ndarray,
+    chroma: np.ndarray,
+    cues: np.ndarray,
+) -> None:
     """`outer` gets the lowest and highest pitch, which an onset of drums alone inherits."""
+    start_s, end_s, pitches, velocities, is_drum, pedal_s = played
     held_until_s, n_held = np.zeros(32), 0
     low, high, move = 48, 72, 0
     for i in range(len(time_s)):
@@ -147,8 +153,18 @@ def _own_cues(
 
 
 @kernel
-def _cues_around(side, pitches, is_drum, firsts, time_s, outer, chroma, heard, cues):
+def _cues_around(
+    side: int,
+    played: Played,
+    firsts: np.ndarray,
+    time_s: np.ndarray,
+    outer: np.ndarray,
+    chroma: np.ndarray,
+    heard: np.ndarray,
+    cues: np.ndarray,
+) -> None:
     """Each onset against those before it (side 0) or after it. `heard` gets their harmony."""
+    pitches, is_drum = played.pitch, played.is_drum
     n, at = len(time_s), N_OWN + side * N_AROUND
     struck_s, below_s, above_s = np.full(128, np.inf), np.full(128, np.inf), np.full(128, np.inf)
     memory = np.zeros((len(MEMORIES_S), 12), np.float32)
@@ -191,7 +207,7 @@ def _cues_around(side, pitches, is_drum, firsts, time_s, outer, chroma, heard, c
 
 
 @kernel
-def _cues_between(outer, heard, cues):
+def _cues_between(outer: np.ndarray, heard: np.ndarray, cues: np.ndarray) -> None:
     """What changes at each onset, from the music before it to the music from it on."""
     at = N_CUES - N_BETWEEN
     for i in range(len(cues)):

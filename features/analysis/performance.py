@@ -18,7 +18,7 @@ ENOUGH_NOTES = 24  # with this many, the evidence counts for half
 
 
 def is_performed(piece: Piece) -> tuple[bool, float]:
-    """Played in free time by a person, rather than entered, or played to a click and tidied."""
+    """Played by a person and left as played, rather than entered or quantised."""
     notes = piece.notes
     start_s = notes.onset_us / US_PER_S
     if len(start_s) < 2:
@@ -37,6 +37,7 @@ def is_performed(piece: Piece) -> tuple[bool, float]:
         + np.interp(same_touch, (0.15, 0.7), (1, -2.5))
         + np.interp(same_gap, (0.1, 0.4), (1, -2.5))
         + np.interp(lock.strength if lock else 0, (0.25, 0.7), (1, -3.5))
+        + np.interp(len(piece.tracks.program), (2, 6), (0, -2))  # bands are built track by track
     )
     return _answer(odds, len(start_s))
 
