@@ -48,8 +48,9 @@ def _run(weights: Weights, name: str, features: np.ndarray) -> np.ndarray:
     n_steps, width = len(features), len(weights[f"{name}_out"])
     state = features @ weights[f"{name}_in"]
     state += weights[f"{name}_in_bias"]
-    zeros = np.zeros_like(state).reshape(-1, width)  # quicker to compare with than a scalar
-    state = np.maximum(state.reshape(-1, width), zeros)
+    state = state.reshape(-1, width)
+    zeros = np.zeros(state.shape, state.dtype)  # quicker to compare with than a scalar
+    np.maximum(state, zeros, out=state)
     n_lanes = len(state) // n_steps
     for dilation, (earlier, own, later, shared), bias in zip(
         DILATIONS[name], weights[f"{name}_taps"], weights[f"{name}_bias"], strict=True
@@ -57,7 +58,9 @@ def _run(weights: Weights, name: str, features: np.ndarray) -> np.ndarray:
         rows, change = dilation * n_lanes, state @ own
         change[rows:] += state[:-rows] @ earlier
         change[:-rows] += state[rows:] @ later
-        strongest = state.reshape(n_steps, n_lanes, width).max(axis=1)
+        strongest = np.ascontiguousarray(state.reshape(n_steps, n_lanes, width).swapaxes(0, 1)).max(
+            0
+        )
         change.reshape(n_steps, n_lanes, width)[:] += (strongest @ shared + bias)[:, None]
         state += np.maximum(change, zeros, out=change)
     outputs = (state @ weights[f"{name}_out"]).reshape(n_steps, n_lanes, -1)

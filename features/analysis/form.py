@@ -12,9 +12,10 @@ INTRO, MAIN, CONTRAST, TRANSITION, OUTRO = range(len(ROLES))
 # The network's outputs: a phrase starts; the bar is new; its partner is right; and each role.
 STARTS, IS_NEW, IS_PARTNER, FIRST_ROLE = range(4)
 LONGEST_PHRASE_BARS = 32
-LENGTH_WEIGHT, PHRASE_BONUS = 0.5, 1.2
+LENGTH_WEIGHT, PHRASE_BONUS = 0.5, 1.1
+LEAST_STARTS, MOST_TRANSITION = 0.15, 0.18  # the shares of bars that are expected
 LEAST_REPEAT = 0.8  # of two bars' likeness
-LEAST_VARIATION = 0.52  # of its mean with that of their neighbours
+LEAST_VARIATION = 0.56  # of its mean with that of their neighbours
 LEAST_ALIKE = 0.3  # whatever their neighbours are
 
 
@@ -31,7 +32,19 @@ def find_form(
     motif, relation, earlier_bar, semitones = _relations(evidence)
     sure = np.where(relation == NEW, chances[:, IS_NEW], chances[:, IS_PARTNER])
     sure[evidence.is_silent] = sure[0] = 1
-    return Form(*phrases, motif, relation, earlier_bar, semitones, sure, source)
+    starts, start_confidence, role, role_confidence = phrases
+    return Form(
+        starts,
+        start_confidence,
+        role,
+        role_confidence,
+        motif,
+        relation,
+        earlier_bar,
+        semitones,
+        sure,
+        source,
+    )
 
 
 def roles_of(letters: list[str]) -> np.ndarray:
@@ -62,18 +75,26 @@ def _annotated(given: Phrases, lines_s: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 def _found(outputs: np.ndarray, chance: np.ndarray, weights: Weights) -> tuple[np.ndarray, ...]:
+    # Music unlike pop songs shows few of their signs of a phrase, and much that is like an interlude.
+    shortfall = max(LEAST_STARTS / max(chance.mean(), 0.02), 1)
     length_scores = LENGTH_WEIGHT * weights["phrase_lengths"] + PHRASE_BONUS
+    length_scores += np.float32(2 * np.log(shortfall))
     starts = _best_phrases(np.ascontiguousarray(outputs[:, STARTS]), length_scores)
     sure = np.where(starts, chance, 1 - chance)
     sure[0] = 1
     firsts, phrase = np.flatnonzero(starts), np.cumsum(starts) - 1
     roles = np.add.reduceat(softmax(outputs[:, FIRST_ROLE:]), firsts) / np.bincount(phrase)[:, None]
-    # An intro comes before all else, and an outro after.
+    excess = max(roles[phrase, TRANSITION].mean() / MOST_TRANSITION, 1)
+    roles[:, [INTRO, TRANSITION]] /= excess**4
+    # An intro comes before all else, then the main theme, and an outro after all.
     best = roles.argmax(axis=1)
     allowed = roles.copy()
     allowed[:, INTRO] *= np.logical_and.accumulate(best == INTRO)
     allowed[:, OUTRO] *= np.logical_and.accumulate(best[::-1] == OUTRO)[::-1]
-    role = allowed.argmax(axis=1)[phrase]
+    role = allowed.argmax(axis=1)
+    if MAIN not in role:
+        role[np.flatnonzero(role != INTRO)[:1]] = MAIN
+    role = role[phrase]
     return starts, sure, role, roles[phrase, role]
 
 

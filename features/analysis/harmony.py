@@ -28,11 +28,12 @@ FAMILIES = np.array(
     np.float32,
 )
 
-CHORD_CHANGE_COST = 0.7
+CHORD_CHANGE_COST = 1.5
 SHORTEST_SILENCE_S = 1.5  # a chord lasts through a shorter rest
-SIGNATURE_CHANGE_COST, MODE_CHANGE_COST = 120.0, 300.0
-MODE_CHANGE_SHARE = 0.25  # of its cost, where the signature changes too
+SIGNATURE_CHANGE_COST, MODE_CHANGE_COST = 130.0, 450.0
+MODE_CHANGE_SHARE = 0.08  # of its cost, where the signature changes too
 DOUBT_FRAMES = 16  # a key heard for so long is half as clear as it can be
+FULL_FRAME = 8.0  # a thicker texture is no more evidence of a key
 EDGE_FRAMES, EDGE_WEIGHT = 4, 8.0  # how a piece begins and ends says more than its middle
 
 
@@ -54,9 +55,10 @@ def key_evidence(frames: Frames, chord_chances: np.ndarray) -> np.ndarray:
     chroma, is_heard = frames.chroma, ~frames.is_silent
     chords = (chord_chances.reshape(-1, len(KINDS)) @ FAMILIES).reshape(-1, 12, 4)
     held, bass, tune = (chroma[:, i] + chroma[:, i + 1] for i in (HELD, BASS, TUNE))
+    held *= FULL_FRAME / np.maximum(held @ np.ones((12, 1), np.float32), FULL_FRAME)
     major, minor = chords[..., 0], chords[..., 1]
     dominant = np.zeros_like(major)  # a major chord a fifth above, in the frame before
-    dominant[1:] = np.roll(major[:-1], -7, axis=1)
+    dominant[1:] = major[:-1, (np.arange(12) + 7) % 12]
     heard, on_downbeat = np.flatnonzero(is_heard), frames.places[:, :1]
     opening, ending = np.zeros((2, len(chroma), 1), np.float32)
     opening[heard[:EDGE_FRAMES]], ending[heard[-EDGE_FRAMES:]] = EDGE_WEIGHT, EDGE_WEIGHT

@@ -106,8 +106,8 @@ def _annotated(piece: Piece, labels: dict[str, Any], piece_id: str, corpus: str)
     return Annotated(
         piece,
         beats,
-        chords and Chords(*chords[:3], np.ones(len(chords[0])), "annotation"),
-        keys and Keys(*keys[:3], np.ones(len(keys[0])), "annotation"),
+        chords and Chords(chords[0], chords[1], chords[2], np.ones(len(chords[0])), "annotation"),
+        keys and Keys(keys[0], keys[1], keys[2], np.ones(len(keys[0])), "annotation"),
         phrases,
         phrases and _counted(beats, phrases, labels["phrases"]["value"]),
         second,

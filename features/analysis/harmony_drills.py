@@ -25,7 +25,7 @@ FUNCTIONS = {
 }
 SCALES = {False: (0, 2, 4, 5, 7, 9, 11), True: (0, 2, 3, 5, 7, 8, 11)}
 N_CHORDS = 61  # so that it ends on the tonic's turn
-TEXTURES = ("held", "repeated", "broken", "waltz")
+TEXTURES = ("held", "held", "repeated", "broken", "rising", "spread", "waltz")
 
 Note = tuple[float, float, int]  # start and length in beats, and pitch
 
@@ -33,8 +33,9 @@ Note = tuple[float, float, int]  # start and length in beats, and pitch
 def drill(random: np.random.Generator) -> Annotated:
     key = Key(int(random.integers(12)), bool(random.integers(2)))
     per_bar, beat_s = int(random.choice((2, 3, 4, 4))), random.uniform(0.35, 1.0)
-    texture, has_tune = random.choice(TEXTURES), random.random() < 0.7
-    floor, inner = int(random.integers(34, 54)), int(random.integers(50, 62))
+    texture, has_tune = random.choice(TEXTURES), random.random() < 0.5
+    is_close, is_wandering = random.random(2) < (0.35, 0.3)  # a wandering drill has no key
+    floor, inner = int(random.integers(34, 54) + 8 * is_close), int(random.integers(50, 62))
     lengths = [per_bar, per_bar, *([2] * 2 * (per_bar == 4)), *([1] * 2 * (texture == "held"))]
     notes: list[Note] = []
     chords, starts, sung = [], [0], 74
@@ -42,12 +43,15 @@ def drill(random: np.random.Generator) -> Annotated:
         names = FUNCTIONS[key.is_minor][turn % 3].split()
         chord = parse_chord(names[0] if turn == N_CHORDS - 1 else str(random.choice(names)))
         assert chord
-        chords.append(chord := chord.transposed(key.tonic))
+        chords.append(
+            chord := chord.transposed(int(random.integers(12)) if is_wandering else key.tonic)
+        )
         start = starts[-1]
         length = min(int(random.choice(lengths)), per_bar - start % per_bar)
         bass = floor + (chord.root + chord.bass - floor) % 12
-        lowest = max(inner, bass + 1)
-        upper = sorted(lowest + (tone - lowest) % 12 for tone in chord.pitch_classes)
+        lowest = bass + 1 if is_close else max(inner, bass + 1)
+        tones = chord.pitch_classes - ({bass % 12} if is_close else set())
+        upper = sorted(lowest + (tone - lowest) % 12 for tone in tones)
         notes += _accompaniment(texture, start, length, bass, upper, random)
         if has_tune:
             notes += _tune(chord, key, start, length, sung, random)
@@ -61,7 +65,7 @@ def drill(random: np.random.Generator) -> Annotated:
         piece,
         beats_at(counted * beat_s, counted % per_bar == 0),
         Chords(edges_s[:-1], edges_s[1:], chords, np.ones(N_CHORDS), "annotation"),
-        Keys(edges_s[:1], edges_s[-1:], [key], np.ones(1), "annotation"),
+        None if is_wandering else Keys(edges_s[:1], edges_s[-1:], [key], np.ones(1), "annotation"),
     )
 
 
@@ -75,9 +79,12 @@ def _accompaniment(
         return [(beat, 0.7, pitch) for beat in beats for pitch in (bass, *upper)]
     if texture == "waltz":
         return [(start, 0.9, bass), *((beat, 0.6, pitch) for beat in beats[1:] for pitch in upper)]
-    order, step = random.permutation(upper), 0.5 if length > 2 else 0.25
-    rest = enumerate(np.arange(start + step, start + length, step))
-    return [(start, step, bass), *((at, step, order[i % len(order)]) for i, at in rest)]
+    order = [bass, *(random.permutation(upper) if texture == "broken" else upper)]
+    step = 0.5 if length > 2 else 0.25
+    struck = list(enumerate(np.arange(start, start + length, step)))
+    if texture == "spread":
+        return [(at, start + length - at, order[i]) for i, at in struck[: len(order)]]
+    return [(at, step, order[i % len(order)]) for i, at in struck]
 
 
 def _tune(

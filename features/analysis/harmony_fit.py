@@ -23,7 +23,7 @@ from .harmony_scores import scores_of
 
 PARTS = ("chords", "keys", "phrases")
 CHORD_VARIANTS, FORM_VARIANTS = 2, 5  # of each piece, beside the piece as it stands
-DRILLS_PER_PIECE = 0.3
+CHORD_DRILLS, KEY_DRILLS = 0.8, 0.4  # for each piece
 
 
 class FittedHarmonyAndForm(NamedTuple):
@@ -66,7 +66,7 @@ def fit_harmony_and_form(
 def chord_weights(pieces: Sequence[Annotated], random: np.random.Generator) -> Weights:
     lessons = [
         chord_lesson(known, variant)
-        for known in _with_drills(pieces, random)
+        for known in _with_drills(pieces, random, CHORD_DRILLS)
         for variant in (None, *[random] * CHORD_VARIANTS)
     ]
     return learned_network("chords", lessons, random)
@@ -84,7 +84,8 @@ def key_weights(
         is_heard = ~frames.is_silent
         return Lesson(evidence[is_heard], key_numbers(known.keys, frames.edges_s)[is_heard])
 
-    return {"keys": learned_keys(map(lesson, _with_drills(pieces, random)), random)}
+    keyed = (known for known in _with_drills(pieces, random, KEY_DRILLS) if known.keys)
+    return {"keys": learned_keys(map(lesson, keyed), random)}
 
 
 def form_weights(pieces: Sequence[Annotated], random: np.random.Generator) -> Weights:
@@ -96,5 +97,7 @@ def form_weights(pieces: Sequence[Annotated], random: np.random.Generator) -> We
     return learned_network("form", lessons, random) | {"phrase_lengths": phrase_lengths(lessons)}
 
 
-def _with_drills(pieces: Sequence[Annotated], random: np.random.Generator) -> list[Annotated]:
-    return [*pieces, *(drill(random) for _ in range(round(DRILLS_PER_PIECE * len(pieces))))]
+def _with_drills(
+    pieces: Sequence[Annotated], random: np.random.Generator, share: float
+) -> list[Annotated]:
+    return [*pieces, *(drill(random) for _ in range(round(share * len(pieces))))]

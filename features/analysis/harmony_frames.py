@@ -33,7 +33,7 @@ class Frames(NamedTuple):
 
     @property
     def is_silent(self) -> np.ndarray:
-        return ~self.chroma[:, HELD : HELD + 2].any(axis=(1, 2))
+        return self.chroma[:, HELD : HELD + 2].sum(axis=(1, 2)) == 0
 
 
 def frames_of(piece: Piece, beats: Beats) -> Frames:

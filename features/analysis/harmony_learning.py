@@ -13,8 +13,8 @@ from .harmony_frames import N_CHANNELS
 from .harmony_lessons import UNKNOWN, Lesson
 from .results import ROLES
 
-KEY_PENALTY = 4e-4
-PASSAGE_FRAMES = (24, 48, 96)
+KEY_PENALTY = 1.2e-3
+PASSAGE_FRAMES = (32, 64)
 
 
 class Course(NamedTuple):
@@ -30,8 +30,8 @@ class Course(NamedTuple):
 
 
 COURSES = {
-    "chords": Course(12, 32, len(KINDS), 48, 3.5, 4000, 8e-3, 0.03, 0.0),
-    "form": Course(1, 48, FIRST_ROLE + len(ROLES), 96, 7, 2000, 4e-3, 0.3, 0.2),
+    "chords": Course(12, 24, len(KINDS), 48, 4.5, 5000, 8e-3, 0.03, 0.0),
+    "form": Course(1, 48, FIRST_ROLE + len(ROLES), 96, 6, 2000, 4e-3, 0.3, 0.2),
 }
 N_EXCERPTS = 16
 

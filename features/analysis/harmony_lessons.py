@@ -51,6 +51,8 @@ def chord_lesson(known: Annotated, random: np.random.Generator | None) -> Lesson
 def form_lesson(known: Annotated, random: np.random.Generator | None) -> Lesson:
     assert known.phrases and known.phrase_beats
     piece, beats, phrases = known.piece, known.phrase_beats, known.phrases
+    if random and known.second_phrases and random.random() < 0.4:
+        phrases = known.second_phrases
     roles = roles_of(phrases.letter)
     if random:
         piece = _revoiced(piece, random)

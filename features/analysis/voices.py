@@ -8,6 +8,7 @@ from ...music.piece import DRUM_CHANNEL, SUSTAIN, US_PER_S, Piece
 from ...support.jit import kernel
 
 PEDAL_DOWN = 64
+FIRST_NOISE = 115  # General MIDI's programs from the woodblock on have no pitch
 TOGETHER_S = 0.04
 SEMITONES_PER_VELOCITY = 0.3  # a louder note stands out as a higher one does
 TUNE_REACH = 10.0  # in semitones below its last note, while that is held
@@ -25,8 +26,8 @@ class Pitched(NamedTuple):
 
 
 def pitched_notes(piece: Piece) -> Pitched:
-    notes = piece.notes
-    kept = (piece.tracks.channel != DRUM_CHANNEL)[notes.track]
+    notes, tracks = piece.notes, piece.tracks
+    kept = ((tracks.channel != DRUM_CHANNEL) & (tracks.program < FIRST_NOISE))[notes.track]
     onset_s = notes.onset_us[kept] / US_PER_S
     return Pitched(
         onset_s,
@@ -60,7 +61,7 @@ def tune_of(notes: Pitched) -> tuple[np.ndarray, bool]:
     single = n_struck / np.maximum(n_notes, 1)
     # A tune is one line, in a singer's range, loud, and heard for much of the piece.
     plenty = np.minimum(n_struck / max(n_struck.max(), 1), 0.4)
-    score = 4 * single + 8 * plenty + velocity / 30 - np.maximum(abs(pitch - 72) - 7, 0) / 3
+    score = 8 * single + 8 * plenty + velocity / 20 - np.maximum(abs(pitch - 70) - 9, 0) / 3
     lead = int(np.where(n_notes > 0, score, -np.inf).argmax())
     is_apart = bool(single[lead] > 0.85 and n_notes[lead] < len(notes.pitch))
     is_candidate = notes.track == lead if is_apart else np.ones(len(notes.pitch), bool)
