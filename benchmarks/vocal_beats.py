@@ -77,7 +77,7 @@ def measure_beats(title, takes, rng) -> None:
     scores, cpu_s, audio_s = defaultdict(list), 0.0, 0.0
     for take in takes:
         silence = rng.integers(LONGEST_SILENCE_S * RATE)
-        audio, bpm = np.pad(take.audio, (silence, 0)), 60 / np.median(np.diff(take.beats_s))
+        audio, bpm = np.pad(take.audio, (silence, 0)), round(60 / np.diff(take.beats_s).mean())
         pitch, started = track_pitch(audio, RATE), time.process_time()
         voice = voice_in(spectra_of(audio, RATE), pitch)
         ours = {"vocal tracker": beats_of(voice)}
@@ -100,7 +100,7 @@ def pjs_notes(corpora, name) -> dict[str, np.ndarray]:
     """As written, and moved to the labelled vowels, which the singer tends to begin early."""
     notes = read_midi(corpora / "pjs" / "midi" / f"{name}.mid").notes
     starts, _, phones = np.loadtxt(corpora / "pjs" / "lab" / f"{name}.lab", str).T
-    vowels_s, start_s = starts[np.isin(phones, list("aiueoN"))].astype(float) / 1e7, notes.onset_us
+    vowels_s = starts[np.isin(phones, list("aiueoN"))].astype(float) / 1e7
     start_s, length_s = notes.onset_us / US_PER_S, notes.duration_us / US_PER_S
     sung_s = vowels_s[np.abs(vowels_s[:, None] - start_s).argmin(axis=0)]
     sung_s = np.where(np.abs(sung_s - start_s) < VOWEL_REACH_S, sung_s, start_s)
@@ -129,6 +129,11 @@ def measure_notes(title, labelled) -> None:
         found = {
             "ours": (ours.start_s, ours.end_s, librosa.midi_to_hz(ours.pitch)),
             "swift-f0": (start_s, end_s, hertz),
+            "swift-f0 in semitones": (
+                start_s,
+                end_s,
+                440 * 2 ** (np.rint(12 * np.log2(hertz / 440)) / 12),
+            ),
         }
         for reference, true in references.items():
             for name, notes in found.items():

@@ -33,19 +33,20 @@ BPM_LIMITS = (30, 300)
 TEMPO_STEP = 0.025  # between grids, as a natural logarithm
 HINT_RANGE = 0.15  # how far a singer may stray from a tempo that was given
 N_TEMPOS_TRIED = 3
+VOWEL_LEAD_S = 0.012  # singers open the vowel a little before the beat
 PHRASE_GAP_S = 0.7  # from one note's start to the next
 MARGIN_BEATS = 4  # of silence that the network hears on either side
 REACH_S = 0.5  # further from any note's start, there is no evidence for or against a beat
 
 # Scores are log odds for each second of singing.
 SCORE_LIMITS = (-5.0, 3.0)
-USUAL_BPM, UNUSUAL_TEMPO_COST = 140, 0.2  # an octave away, beside what the network has learned
-ON_BEAT_SHARE = 0.3
-# Against a steady pulse: for a singer who creeps, one who drifts, and one who cuts rests short.
+USUAL_BPM, UNUSUAL_TEMPO_COST = 120, 0.2  # an octave away, beside what the network has learned
+ON_BEAT_SHARE = 0.6
+CLICK_BONUS = 0.3  # for exactly the tempo that was given
+# Against a steady pulse: for a singer who drifts, and one who cuts rests short.
 FREEDOM_COSTS = {
-    Freedom(0.003, np.inf, 30.0): 0.25,
-    Freedom(0.007, np.inf, 10.0): 0.4,
-    Freedom(0.012, 4.0, 1.0): 0.55,
+    Freedom(0.007, np.inf, 10.0): 0.5,
+    Freedom(0.012, 4.0, 1.0): 0.6,
 }
 DOWNBEAT_WEIGHT, ODD_BAR_COST = 0.5, 6.0
 
@@ -68,7 +69,7 @@ def beats_of(voice: Voice, bpm: float | None = None) -> Beats:
         return Beats(np.zeros(0), np.zeros(0, bool), 0.0)
     notes = np.column_stack([*voice.notes, voice.clarity])
     origin_s = notes[0, 0] - 1  # so that the silence before the singing changes nothing
-    notes[:, :2] -= origin_s
+    notes[:, :2] -= origin_s - VOWEL_LEAD_S
     evidence = _evidence(notes)
     tempo_map = _tempo_map(notes, evidence, bpm)
 
@@ -142,6 +143,8 @@ def _candidates(
     is_between &= notes[following, 0] - times_s > PHRASE_GAP_S / 3
     for period_s in [60 / bpm] if bpm else _likely_periods_s(tempo_map):
         pulses = [(steady_pulse(tempo_map, period_s), 0.0)]
+        if bpm:
+            pulses.append((steady_pulse(tempo_map, period_s, is_exact=True), -CLICK_BONUS))
         for freedom, cost in FREEDOM_COSTS.items():
             pulses.append((following_pulse(tempo_map, period_s, freedom, is_between), cost))
         for beats_s, cost in pulses:
@@ -151,7 +154,7 @@ def _candidates(
 
 
 def _heard_on(beats_s: np.ndarray, notes: np.ndarray, evidence: np.ndarray) -> _Candidate:
-    """Syncopation tempts a pulse off the beat, so it is judged mostly by its sixteenths, of which any
+    """Syncopation tempts a pulse off the beat, so it is also judged by its sixteenths, of which any
     may be the beat."""
     grid_s = _extended(beats_s, MARGIN_BEATS, MARGIN_BEATS)
     logits = _logits_on(grid_s, notes).reshape(len(grid_s), BINS_PER_BEAT, -1)

@@ -37,7 +37,10 @@ class Network:
     def layer_shapes(self) -> dict[str, tuple[int, int]]:
         shapes = {"in": (self.n_inputs, self.width), "out": (self.width, self.n_outputs)}
         for i in range(len(self.dilations)):
-            shapes |= {f"{i}.time": (3 * self.width, self.width), f"{i}.mix": (self.width,) * 2}
+            shapes |= {
+                f"{i}.time": (3 * self.width, self.width),
+                f"{i}.mix": (self.width, self.width),
+            }
         return {f"{self.name}.{layer}": shape for layer, shape in shapes.items()}
 
     def __call__(self, x: Array, weights: Mapping[str, Array] | None = None, xp: Any = np) -> Array:

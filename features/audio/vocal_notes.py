@@ -78,7 +78,7 @@ def _notes(spectra: Spectra, pitch: PitchTrack) -> list[tuple[float, float, floa
     if not is_voiced.any():
         return []
     sung = np.interp(times_s, times_s[is_voiced], pitch.midi_pitch[is_voiced])
-    is_voiced |= binary_closing(is_voiced, np.ones(DROPOUT_FRAMES + 1))
+    is_voiced |= np.asarray(binary_closing(is_voiced, np.ones(DROPOUT_FRAMES + 1)), bool)
     onsets_s, beliefs = _syllables(spectra)
     edges_s = [0.0, *onsets_s.tolist(), np.inf]
 

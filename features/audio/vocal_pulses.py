@@ -12,6 +12,7 @@ FRAMES_PER_S = 100
 STEADY_RANGE, FOLLOWING_RANGE = 0.035, 0.2
 TEMPO_STEP, MOST_STEPS = 0.005, 7  # from one beat to the next
 TEMPO_SPREAD = 0.25  # around the tempo that was asked for
+N_STEADY_GROUPS = 7  # of periods close enough to share their scores
 LONGEST_SLIP = 0.5  # of a beat
 
 
@@ -32,16 +33,16 @@ class TempoMap(NamedTuple):
         return self.scores[row] + (place - row) * (self.scores[row + 1] - self.scores[row])
 
 
-def steady_pulse(tempo_map: TempoMap, near_period_s: float) -> np.ndarray:
+def steady_pulse(tempo_map: TempoMap, near_period_s: float, is_exact: bool = False) -> np.ndarray:
     """The times of evenly spaced beats, from before the map's start to after its end."""
     n_frames = tempo_map.scores.shape[1]
     # From one period to the next, the ends move by a frame either way.
     ratios = np.exp(np.arange(-STEADY_RANGE, STEADY_RANGE, 2 / n_frames))
-    best = []
-    for group in np.array_split(near_period_s * ratios, 7):
-        scores = tempo_map.at(group.mean())
-        best.append(_steadiest(scores, group * FRAMES_PER_S))
-    _, period, first = max(best)
+    groups = [np.ones(1)] if is_exact else np.array_split(ratios, min(N_STEADY_GROUPS, len(ratios)))
+    _, period, first = max(
+        _steadiest(tempo_map.at(near_period_s * group.mean()), near_period_s * FRAMES_PER_S * group)
+        for group in groups
+    )
     return np.arange(first - period, n_frames + period, period) / FRAMES_PER_S
 
 

@@ -39,7 +39,8 @@ def song_of_vocal(audio: np.ndarray, name: str, bpm: float | None = None) -> tup
     start_s, end_s, pitch = voice.notes
     is_in_triplets = _is_in_triplets(start_s, beats)
     timeline, origin_s = _timeline(beats, voice.seconds, is_in_triplets)
-    melody = one_voice(*(timeline.quarters(origin_s + at_s) for at_s in (start_s, end_s)), pitch)
+    start_q, end_q = (timeline.quarters(origin_s + at_s) for at_s in (start_s, end_s))
+    melody = one_voice(start_q, end_q, pitch)
     song = Song(timeline, melody, origin_q=float(timeline.quarters(origin_s)))
     notices = _notices(voice, beats, bpm)
     notices += ["swings or moves in triplets, so the band counts three to a beat."] * is_in_triplets

@@ -6,6 +6,7 @@ from toy_voice import TUNE, WALTZ, notes_of, sung
 
 from notelake.features.audio.vocal_beats import beats_of, track_vocal_beats
 from notelake.features.audio.vocal_notes import SungNotes, Voice, find_notes
+from notelake.features.audio.vocal_pulses import FRAMES_PER_S, Freedom, TempoMap, following_pulse
 from notelake.music.audio import read_audio
 from notelake.support.errors import NotelakeError
 
@@ -77,10 +78,17 @@ def test_a_singer_who_speeds_up_is_followed():
     assert np.abs(np.diff(np.log(np.diff(beats.times_s)))).max() < 0.02
 
 
-def test_a_singer_who_cuts_the_rests_short_is_followed():
-    true_s = STEADY_S - 0.2 * (np.arange(65) // 16)
-    beats = beats_of(voice_of(notes_of(TUNE, true_s, np.random.default_rng(0))))
-    assert share_met(true_s[:60], beats.times_s) > 0.85
+def test_a_pulse_may_slip_between_phrases_and_nowhere_else():
+    true_s = 0.5 + 0.5 * np.arange(48) - 0.2 * (np.arange(48) // 16)
+    times_s = np.arange(2400) / FRAMES_PER_S
+    scores = np.where(np.abs(times_s[:, None] - true_s).min(axis=1) < 0.02, 1.0, -4.0)
+    tempo_map = TempoMap(np.array([0.45, 0.55]), np.tile(scores, (2, 1)))
+    is_between = np.abs(times_s[:, None] - true_s[15::16]).min(axis=1) < 0.1
+    free, held = (
+        following_pulse(tempo_map, 0.5, Freedom(0.002, 4, 0.01), where)
+        for where in (is_between, np.zeros_like(is_between))
+    )
+    assert share_met(true_s, free) == 1 and share_met(true_s, held) < 0.7
 
 
 @pytest.mark.parametrize(("hint", "bpm"), [(54, 54), (105, 108), (216, 216)])
