@@ -19,7 +19,7 @@ from song_sets import in_part
 from notelake.catalog.families import dedup
 from notelake.catalog.lake import open_lake
 from notelake.catalog.splits import split
-from notelake.features.analyze_recordings import labels_by_piece
+from notelake.features.analyze_recordings import analyze_recordings, labels_by_piece
 from notelake.features.audio.beats import track_beats
 from notelake.features.audio.pitch import track_pitch
 from notelake.features.audio.sections import find_audio_sections
@@ -37,6 +37,7 @@ from notelake.music.audio import SAMPLE_RATE, mono, read_audio, resample
 from notelake.music.label_files import Label
 from notelake.music.song import Section, Song, one_voice
 from notelake.music.timeline import Timeline
+from notelake.support.parallel import workers
 
 N_RENDERS, N_FORMS = 12, 12
 
@@ -63,9 +64,8 @@ def shards(corpora, work):
         started, cpu_s = time.perf_counter(), time.process_time()
         result = stage()
         cpu_s = time.process_time() - cpu_s
-        print(
-            f"{name}: {seconds:.0f} s of audio in {time.perf_counter() - started:.1f} s, {seconds / cpu_s:.0f} times real time a core"
-        )
+        took = f"{seconds:.0f} s of audio in {time.perf_counter() - started:.1f} s"
+        print(f"{name}: {took}, {seconds / cpu_s:.0f} times real time a core")
     print(
         {part: counts["n_samples"] for part, counts in result.manifest["parts"].items()},
         result.manifest["license_tier"],
@@ -104,9 +104,6 @@ def shards(corpora, work):
 
 
 def analyze_recordings_alone(lake):
-    from notelake.features.analyze_recordings import analyze_recordings
-    from notelake.support.parallel import workers
-
     with workers() as pool:
         snapshot = lake.snapshot()
         return analyze_recordings(
@@ -166,18 +163,17 @@ def copies(corpora, work):
     dedup(work / "copies-lake")
     query = (
         "SELECT split_part(a.path, '/', 2) AS saved_as, avg((a.family_id = b.family_id)::INT) AS joined "
-        "FROM file_facts a JOIN file_facts b ON b.path = split_part(a.path, '/', 1) || '/own.flac' GROUP BY ALL"
+        "FROM file_facts a JOIN file_facts b ON b.path = split_part(a.path, '/', 1) || '/own.flac' "
+        "GROUP BY ALL"
     )
     lake = open_lake(work / "copies-lake")
     print(len(audios), "recordings:", lake.sql(query).to_pylist())
-    print(
-        "families of originals:",
-        lake.sql("SELECT count(DISTINCT family_id) FROM file_facts WHERE path LIKE '%own.flac'")[0][
-            0
-        ],
-    )
+    query = "SELECT count(DISTINCT family_id) FROM file_facts WHERE path LIKE '%own.flac'"
+    print("families of originals:", lake.sql(query)[0][0])
     renders = open_lake(real_lake(corpora, work))
-    query = "SELECT count(*) FROM links JOIN recordings a ON a.piece_id = piece_a JOIN recordings b ON b.piece_id = piece_b"
+    query = (
+        "SELECT count(*) FROM links JOIN recordings ON piece_id = piece_a WHERE kind != 'render'"
+    )
     print("links among the renders and MedleyDB:", renders.sql(query)[0][0])
 
 

@@ -113,9 +113,11 @@ def speed(corpora, work):
                 (out / "chords.lab").read_text().replace(":maj", ":maj7", 1)
             )
             length_s = len(read_audio(out / "song.wav")) / SAMPLE_RATE
-            print(
-                f"{song.title}, {length_s:.0f} s: {max(costs, key=lambda c: c.seconds)} at worst; after a chord edit {measure(NOTELAKE, 'song', '--out', out)}"
+            worst, again = (
+                max(costs, key=lambda c: c.seconds),
+                measure(NOTELAKE, "song", "--out", out),
             )
+            print(f"{song.title}, {length_s:.0f} s: {worst} at worst; after a chord edit {again}")
     costs = [
         measure(
             NOTELAKE, "harmonize", score.with_name(f"{song.title}-120.mid"), "--out", work / "c.lab"

@@ -64,7 +64,7 @@ def _encode_all(
     index = pieces.select(["piece_id", "part", "quality_tier"]).take(order)
     remarks = {"n_drums_only": len(pieces) - len(order)}
     remarks["n_plans_above_tier"] = analyses.n_too_restricted if analyses else 0
-    counts = dict(zip(COUNTS, facts[order, SIZE + 1 :].T, strict=True))
+    counts: dict[str, np.ndarray] = dict(zip(COUNTS, facts[order, SIZE + 1 :].T, strict=True))
     return Encoded(index, facts[order, : SIZE + 1], counts, remarks, TOKENS_AT)
 
 

@@ -169,5 +169,8 @@ def _voice(vocal: np.ndarray, given: Labels) -> Found:
                 *(column.tolist() for column in find_notes(vocal, SAMPLE_RATE, track)[:3]),
                 strict=True,
             )
-            found["vocal_notes"] = ("swift-f0", [Label(a, b, "", pitch) for a, b, pitch in notes])
+            found["vocal_notes"] = (
+                "transcriber",
+                [Label(a, b, "", pitch) for a, b, pitch in notes],
+            )
     return found

@@ -98,7 +98,8 @@ def write_shards(
         names = " and ".join(parent.details["name"] for parent in job.parents)
         raise NotelakeError(
             f"The split {split} is limited to the tier {settings.max_tier}, and {names} would make its "
-            f"shards {tier}. Give every recording beats and chords, and use --codec mel; or raise the limit."
+            f"shards {tier}. Give every recording beats, chords and sections, and use --codec mel; "
+            "or raise the limit."
         )
     terms = {
         name: sorted(

@@ -208,7 +208,8 @@ def _chord(symbol: Any) -> Chord | None:
         return None
     kind = harmony.CHORD_ALIASES.get(symbol.chordKind, symbol.chordKind)
     # music21 spells a flat as a minus, and knows no kind "other".
-    spelled = str(harmony.CHORD_TYPES.get(kind, ["1,3,5"])[0]).replace("-", "b").split(",")
+    types: dict[Any, Any] = harmony.CHORD_TYPES
+    spelled = str(types.get(kind, ["1,3,5"])[0]).replace("-", "b").split(",")
     degrees = {int(degree.lstrip("b#")): degree for degree in spelled[1:]}
     for change in symbol.chordStepModifications:
         if change.modType == "subtract":

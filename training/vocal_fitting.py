@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 
 from ..features.audio.vocal_network import Network
 from ..support.progress import progress
-from .listener.fitting import COOLING_SHARE, WARM_UP_STEPS, _Muon
+from .listener.fitting import COOLING_SHARE, WARM_UP_STEPS, Muon
 
 RATE = 0.005
 Batch = tuple[
@@ -30,7 +30,7 @@ def fit(
         weights |= {key: torch.tensor(x).float().requires_grad_() for key, x in initial.items()}
     hidden = [name for name in weights if name.endswith(".weight") and ".out" not in name]
     optimizers = (
-        _Muon([weights[name] for name in hidden]),
+        Muon([weights[name] for name in hidden]),
         torch.optim.Adam([weights[name] for name in weights if name not in hidden]),
     )
     recent = 0.0

@@ -9,7 +9,7 @@ from scipy.signal import fftconvolve, lfilter
 
 from ..features.audio.spectra import FRAMES_PER_S, RATE, spectra_of
 from ..features.audio.vocal_network import syllable_inputs
-from .listener.fitting import _coloured
+from .listener.fitting import coloured
 from .vocal_fitting import Batch
 
 SPREAD_S = 0.02  # of the target around an onset
@@ -44,7 +44,7 @@ def syllable_batch(sources: Sequence[np.ndarray], rng: Generator) -> Batch:
             for start in rng.integers(len(frames) - EXCERPT_FRAMES, size=EXCERPTS_PER_SOURCE)
         ]
     )
-    bands = _coloured(excerpts[..., :-2], rng).reshape(len(excerpts), EXCERPT_FRAMES, -1)
+    bands = coloured(excerpts[..., :-2], rng).reshape(len(excerpts), EXCERPT_FRAMES, -1)
     return syllable_inputs(bands), excerpts[..., -2:-1], excerpts[..., -1:]
 
 

@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 from scipy.fft import fft, rfft
-from scipy.signal import butter, freqz_sos
 from scipy.sparse import csr_array
 
 from ...music.audio import SAMPLE_RATE, resample
@@ -46,9 +45,5 @@ def _kernels() -> csr_array:
         :, : WINDOW // 2 + 1
     ].conj()
     spectra[np.abs(spectra) < 0.01 * np.abs(spectra).max(axis=1, keepdims=True)] = 0
-    gain = np.abs(
-        freqz_sos(butter(2, HIGH_PASS_HZ, "highpass", fs=rate, output="sos"), hertz[:, 0], fs=rate)[
-            1
-        ]
-    )
-    return csr_array((spectra * gain[:, None]).astype(np.complex64))
+    gain = (1 + (HIGH_PASS_HZ / hertz) ** 4) ** -0.5  # a second-order Butterworth filter's
+    return csr_array((spectra * gain).astype(np.complex64))

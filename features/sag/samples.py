@@ -27,8 +27,10 @@ BACKING_RMS = 0.1  # of the frames that sound, so that a quiet stem and a loud o
 LISTENER = part_provenance(
     "the audio analysers",
     "research",
-    ["CC-BY-4.0", "MIT"],
-    ["Labels by a model fitted on Lakh, POP909-CL and OpenEWLD"],
+    ["CC-BY-4.0", "CC-BY-NC-SA-4.0", "CC-BY-SA-4.0", "MIT"],
+    [
+        "Labels by models fitted on Lakh, POP909, POP909-CL, OpenEWLD, PJS and the Tegridy MIDI Dataset"
+    ],
     ["attribution"],
 )
 SOURCES = """
@@ -70,7 +72,7 @@ def sag_job(
         np.isin(pieces["piece_id"].to_numpy(), [row["piece_id"] for row in rows])
     )
     is_listened = any(
-        source == "listener" and kind != "keys"
+        source in ("listener", "form") and kind != "keys"
         for row in rows
         for kind, source in zip(row["kinds"], row["sources"], strict=True)
     )

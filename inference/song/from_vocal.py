@@ -1,7 +1,5 @@
 """A song from nothing but a recording of a voice: the notes that it sang, on its own beat."""
 
-from itertools import groupby
-
 import numpy as np
 
 from ...features.audio.beats import Beats
@@ -18,7 +16,7 @@ from ...features.audio.vocal_beats import beats_of
 from ...features.audio.vocal_notes import Voice, voice_in
 from ...music.audio import SAMPLE_RATE
 from ...music.song import MAX_SONG_S, Song, one_voice
-from ...music.timeline import Timeline
+from ...music.tracked_timeline import timeline_of_beats
 from ...support.errors import NotelakeError
 
 FEWEST_NOTES, SHORTEST_SINGING_S = 8, 3.0
@@ -38,10 +36,13 @@ def song_of_vocal(audio: np.ndarray, name: str, bpm: float | None = None) -> tup
     beats = beats_of(voice, bpm)
     start_s, end_s, pitch = voice.notes
     is_in_triplets = _is_in_triplets(start_s, beats)
-    timeline, origin_s = _timeline(beats, voice.seconds, is_in_triplets)
+    timeline, origin_q = timeline_of_beats(
+        beats.times_s, beats.is_downbeat, voice.seconds, is_in_triplets
+    )
+    origin_s = timeline.seconds(origin_q)
     start_q, end_q = (timeline.quarters(origin_s + at_s) for at_s in (start_s, end_s))
     melody = one_voice(start_q, end_q, pitch)
-    song = Song(timeline, melody, origin_q=float(timeline.quarters(origin_s)))
+    song = Song(timeline, melody, origin_q=origin_q)
     notices = _notices(voice, beats, bpm)
     notices += ["swings or moves in triplets, so the band counts three to a beat."] * is_in_triplets
     return song, [f"{name} {notice}" for notice in notices]
@@ -115,23 +116,3 @@ def _is_in_triplets(start_s: np.ndarray, beats: Beats) -> bool:
     counts = np.bincount(nearest, minlength=7).tolist()
     n_thirds, n_halves, n_quarters = sum(counts[2:4]), counts[4], sum(counts[5:])
     return n_thirds >= max(FEWEST_NOTES, TRIPLETS_PER_HALF * n_halves + n_quarters)
-
-
-def _timeline(beats: Beats, seconds: float, is_in_triplets: bool) -> tuple[Timeline, float]:
-    """Whole bars that cover the take, and the time in them at which it starts."""
-    times_s, periods_s = beats.times_s, np.diff(beats.times_s)
-    downbeats = np.flatnonzero(beats.is_downbeat).tolist() or [0]
-    counts = np.diff(downbeats).tolist() or [4]
-    first = -times_s[0] / periods_s[0]  # the take's ends, counted in beats
-    last = len(periods_s) + (seconds - times_s[-1]) / periods_s[-1]
-    n_before = int(np.ceil((downbeats[0] - first) / counts[0]))
-    n_after = int(np.ceil((last - downbeats[-1]) / counts[-1]))
-    bars = [counts[0]] * n_before + np.diff(downbeats).tolist() + [counts[-1]] * n_after
-    start = downbeats[0] - n_before * counts[0]
-    lengths_s = periods_s[np.clip(start + np.arange(sum(bars)), 0, len(periods_s) - 1)]
-    beat_q = 1.5 if is_in_triplets else 1.0
-    meters = tuple((3 * count, 8) if is_in_triplets else (count, 4) for count in bars)
-    tempos = enumerate((60 * beat_q / lengths_s).round(6).tolist())
-    changes = (next(run) for _, run in groupby(tempos, lambda tempo: tempo[1]))
-    timeline = Timeline(meters, tuple((beat * beat_q, tempo) for beat, tempo in changes))
-    return timeline, float((first - start) * periods_s[0])

@@ -27,6 +27,13 @@ from .singer.register import Register, choose_register
 from .writing import Desk, write_song
 
 OWN_RECORDING = Credit("your recording", "", "open", "")
+TRANSCRIBER = Credit(
+    "the finder of notes and beats",
+    "CC-BY-4.0 AND CC-BY-NC-SA-4.0 AND CC-BY-SA-4.0 AND MIT",
+    "research",
+    "fitted on PJS, Lakh, POP909, OpenEWLD, TeleMelody and the Tegridy MIDI Dataset",
+    remark="It gave the song its bars and melody. With a score of your own it is not used.",
+)
 
 
 @dataclass(frozen=True)
@@ -125,7 +132,8 @@ def _vocal(desk: Desk, song: Song, register: Register) -> Kept:
             return wav_bytes(audio / max(1, np.abs(audio).max()))
 
         inputs |= {"recording": [sha256_of(take.data), settings.vocal_start]}
-        return desk.folder.keep("vocal.wav", inputs, place, [OWN_RECORDING], facts.CLOCK)
+        credits = [OWN_RECORDING, *[TRANSCRIBER] * (settings.score is None)]
+        return desk.folder.keep("vocal.wav", inputs, place, credits, facts.CLOCK)
 
     from .singer.sing import sing, voice_credits
 

@@ -93,3 +93,4 @@ def test_the_demo(tmp_path, monkeypatch, capsys):
     assert re.search(r"transposed and faster.mid +copy +Greensleeves 1.mid", said)
     assert re.search(r"excerpt.mid +excerpt +Minuet in G 1.mid", said)
     assert read_midi(tmp_path / "demo" / "continued.mid").seconds > 20
+    assert "Tier: open" in said and (tmp_path / "demo" / "song" / "song.wav").stat().st_size > 10**7

@@ -150,7 +150,10 @@ def test_bad_plans_are_named(text, message):
 def test_the_lake_is_analysed_once_and_annotations_come_first(lake, add):
     add({"waltz.mid": waltz(), "other.mid": random_piece(0)})
     assert (analyze(lake).n_new, analyze(lake).n_new) == (2, 0)
-    wanted = "SELECT list(path) FROM file_facts WHERE is_minor AND meter = '3/4' AND tempo < 130 AND has_returning_theme"
+    wanted = (
+        "SELECT list(path) FROM file_facts WHERE is_minor AND meter = '3/4' AND tempo < 130 "
+        "AND has_returning_theme"
+    )
     assert one(lake, wanted) == ["waltz.mid"]
     own = "JOIN files USING (piece_id) WHERE path = 'waltz.mid'"
     assert one(lake, f"SELECT list(DISTINCT b.source) FROM beats b {own}") == ["grid"]

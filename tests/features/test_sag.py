@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 import webdataset
+from distributed import LocalCluster
 from lakes import notelake, one
 from midi_files import write_folder
 from recordings import encoded, mixed, performed, stems
@@ -172,7 +173,10 @@ def rendered(tmp_path_factory):
 
 def test_a_render_has_exact_labels_and_its_sources_family(rendered):
     assert render_stems(rendered, styles=["folk"]).n_earlier == 2
-    same_part = "SELECT count(*) FROM splits a, splits b, (SELECT DISTINCT * FROM renders) r WHERE a.piece_id = r.piece_id AND b.piece_id = rendered_from AND a.part = b.part"
+    same_part = (
+        "SELECT count(*) FROM splits a, splits b, (SELECT DISTINCT * FROM renders) r WHERE "
+        "a.piece_id = r.piece_id AND b.piece_id = rendered_from AND a.part = b.part"
+    )
     assert one(rendered, same_part) == 2
     assert one(rendered, "SELECT list(DISTINCT license_tier) FROM recordings") == ["open"]
     assert one(
@@ -186,7 +190,8 @@ def test_a_render_is_taken_down_with_its_source_and_not_the_reverse(lake, add):
     add({"a.mid": piece_of(song_of(tempo=240.0))}, **OPEN)
     render_stems(lake, limit=1)
     tiers = "SELECT list(license_tier ORDER BY medium) FROM pieces"
-    block(lake, "a.mid", "a request")
+    split(lake)
+    assert "a render" in block(lake, "a.mid", "a request").affected["held_as"].to_pylist()
     assert one(lake, tiers) == ["blocked", "blocked"]
     unblock(lake, "a.mid", "a mistake")
     block(lake, "backing.flac", "a request")
@@ -252,6 +257,20 @@ def test_a_stopped_job_goes_on_where_it_was_and_gives_the_same_bytes(
     assert write_shards(rendered, out=tmp_path / "stopped", kind="sag").manifest == whole
 
 
+def test_a_cluster_gives_the_same_shards(rendered, tmp_path):
+    local = write_shards(rendered, out=tmp_path / "local", kind="sag").manifest
+    with LocalCluster(1, processes=False, host="127.0.0.1", dashboard_address=None) as cluster:
+        address = cluster.scheduler_address
+        assert (
+            write_shards(rendered, out=tmp_path / "far", scheduler=address, kind="sag").manifest
+            == local
+        )
+        lake = tmp_path / "lake"
+        ingest(lake, write_folder(tmp_path / "in", {"a.mid": piece_of(song_of(tempo=240.0))}))
+        assert render_stems(lake, scheduler=address).n_new == 1
+        assert analyze(lake, scheduler=address).n_new == 2
+
+
 def test_pretrained_weights_pass_on_their_terms(rendered, autoencoder, tmp_path):
     manifest = write_shards(rendered, out=tmp_path, kind="sag", codec=str(autoencoder)).manifest
     assert (manifest["license_tier"], manifest["codec"]) == ("research", "sao")
@@ -269,7 +288,7 @@ def test_analysis_fills_in_what_is_not_given_and_says_where_each_value_is_from(l
     assert dict(zip(*sources.values(), strict=True)) == {
         **{"beats": "annotation", "stems": "given", "sections": "form", "captions": "described"},
         **dict.fromkeys(("downbeats", "chords", "keys"), "listener"),
-        **dict.fromkeys(("vocal_pitch", "vocal_notes"), "swift-f0"),
+        **{"vocal_pitch": "swift-f0", "vocal_notes": "transcriber"},
     }
     downbeats_s = one(lake, "SELECT list(time_s ORDER BY time_s) FROM beats WHERE is_downbeat")
     assert downbeats_s[:12] == pytest.approx(

@@ -29,7 +29,8 @@ def kinds_of_link(lake, original):
     return table(
         lake,
         "SELECT other.path, kind FROM links, files own, files other "
-        f"WHERE own.path = '{original}' AND list_sort([own.piece_id, other.piece_id]) = list_sort([piece_a, piece_b])",
+        f"WHERE own.path = '{original}' AND list_sort([own.piece_id, other.piece_id]) = "
+        "list_sort([piece_a, piece_b])",
     )
 
 
@@ -161,7 +162,10 @@ def test_the_medleydb_and_musdb_layouts(lake, add):
         },
         "musdb18hq",
     )
-    query = "SELECT title, [layout, performer, license_tier, official_split, count(*)::TEXT] FROM files GROUP BY title, layout, performer, license_tier, official_split"
+    query = (
+        "SELECT title, [layout, performer, license_tier, official_split, count(*)::TEXT] FROM "
+        "files GROUP BY title, layout, performer, license_tier, official_split"
+    )
     assert table(lake, query) == {
         "Ours": ["medleydb", "Us", "research", None, "3"],
         "Theirs": ["musdb", "They", "research", "test", "2"],

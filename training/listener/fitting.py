@@ -41,7 +41,7 @@ def fit(examples: Example, steps: int, seed: int) -> dict[str, np.ndarray]:
     weights = _initial_weights(rng)
     hidden = [name for name in weights if name.endswith(".weight") and "_out" not in name]
     optimizers = (
-        _Muon([weights[name] for name in hidden]),
+        Muon([weights[name] for name in hidden]),
         torch.optim.Adam([weights[name] for name in weights if name not in hidden]),
     )
     recent = dict.fromkeys(LOSS_WEIGHTS, 0.0)
@@ -49,7 +49,7 @@ def fit(examples: Example, steps: int, seed: int) -> dict[str, np.ndarray]:
         for step in range(steps):
             chosen = rng.integers(len(examples.key), size=BATCH_SIZE)
             batch = Example(*(column[chosen] for column in examples))
-            inputs = network_inputs(_coloured(batch.bands, rng), _coloured(batch.pitches, rng))
+            inputs = network_inputs(coloured(batch.bands, rng), coloured(batch.pitches, rng))
             losses = _losses(forward(weights, *map(torch.from_numpy, inputs), xp=torch), batch)
             torch.stack([LOSS_WEIGHTS[name] * losses[name] for name in losses]).sum().backward()
             torch.nn.utils.clip_grad_norm_(weights.values(), 2.0)
@@ -64,7 +64,7 @@ def fit(examples: Example, steps: int, seed: int) -> dict[str, np.ndarray]:
     return {name: weight.detach().numpy() for name, weight in weights.items()}
 
 
-class _Muon(torch.optim.Optimizer):
+class Muon(torch.optim.Optimizer):
     """Orthogonalised momentum. torch's own works in bfloat16, which most CPUs are slow at."""
 
     def __init__(self, matrices: list[torch.Tensor]) -> None:
@@ -95,7 +95,7 @@ def _initial_weights(rng: Generator) -> dict[str, torch.Tensor]:
     }
 
 
-def _coloured(spectra: np.ndarray, rng: Generator) -> np.ndarray:
+def coloured(spectra: np.ndarray, rng: Generator) -> np.ndarray:
     """End to end, each with its own gain and equaliser."""
     count, _, n_bins = spectra.shape
     waves = np.cos(np.pi * np.arange(6)[:, None] * np.linspace(0, 1, n_bins))

@@ -13,6 +13,8 @@ from songs import TWINKLE, TWINKLE_WORDS, lines_of, musicxml, saved, song_of
 from notelake.inference.song import folder as folders
 from notelake.inference.song.harmonize_score import harmonize_score
 from notelake.inference.song.pipeline import make_song
+from notelake.inference.song.singer.register import Register
+from notelake.inference.song.singer.sing import sing
 from notelake.music.audio import SAMPLE_RATE, read_audio, write_audio
 from notelake.music.chords import symbol
 from notelake.music.midi_reader import read_midi
@@ -193,6 +195,22 @@ def test_a_recording_is_put_in_its_place(out, tmp_path, start_s):
     made = make_song(out=out, vocal=tmp_path / "take.wav")
     assert first_sound_s(out / "vocal.wav") == pytest.approx(INTRO_S, abs=0.03)
     assert not BAND & set(made.made) and "our recording" in (out / "CREDITS.txt").read_text()
+
+
+def test_a_song_from_a_recording_alone_follows_the_singer(tmp_path):
+    score = song_of(f"r:4|{TWINKLE}|{TWINKLE}|r:4", TWINKLE_WORDS * 2, tempo=112.0)
+    write_audio(tmp_path / "take.wav", sing(score, Register("female", 0)))
+    made = make_song(vocal=tmp_path / "take.wav", bpm=110, intro_bars=1, out=tmp_path / "song")
+    timeline = made.song.timeline
+    delay_s = first_sound_s(tmp_path / "song/vocal.wav") - first_sound_s(tmp_path / "take.wav")
+    beats_s = score.timeline.seconds(score.timeline.beats_q[4:]) + delay_s
+    assert np.abs(beats_s[:, None] - timeline.seconds(timeline.beats_q)).min(axis=1).max() < 0.07
+    assert (
+        str(made.song.keys[0][1]) == "C major"
+        and "notes and beats" in (tmp_path / "song/CREDITS.txt").read_text()
+    )
+    with pytest.raises(NotelakeError, match="keeps the pitch and timing"):
+        make_song(out=tmp_path / "song", tempo=90)
 
 
 @pytest.mark.parametrize("options", [{"chords": CHORDS}, {"harmonizer": "open"}])

@@ -6,11 +6,11 @@ from songs import TWINKLE, TWINKLE_WORDS, lines_of, song_of
 
 from notelake.inference.song.band.arranger import arrange
 from notelake.inference.song.draft import at_tempo, in_key
-from notelake.music.form import find_sections
 from notelake.inference.song.harmonizer import harmonize, load_harmonizer
 from notelake.inference.song.plan import Step, lay_out, make_plan, n_notes_left_out, plan
 from notelake.inference.song.section_styles import with_styles
 from notelake.inference.song.settings import Settings
+from notelake.music.form import find_sections
 from notelake.music.lyrics import parse_lyrics
 from notelake.music.musicxml_reader import read_musicxml
 from notelake.music.timeline import Timeline
