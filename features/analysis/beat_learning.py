@@ -26,7 +26,7 @@ class Course(NamedTuple):
 
 COURSES = {
     "onsets": Course(onset_excerpt, 48, 32, 160, 7000),
-    "bars": Course(beat_excerpt, 32, 24, 64, 4000),
+    "bars": Course(beat_excerpt, 32, 24, 64, 2000),
 }
 
 

@@ -28,13 +28,13 @@ class Costs(NamedTuple):
     """In nats. Evidence counts for less than it claims, since neighbours repeat each other."""
 
     phase: float = 1.2
-    period: float = 0.3
+    period: float = 0.1
     beat_bonus: float = 0.5
-    silent_beat: float = 2.5
+    silent_beat: float = 3.5
     change: float = 5.0  # for each octave by which the period changes
     jolt: float = 2.0  # at most, for any change that is well beyond the give
     give: float = 0.3  # in octaves
-    steady_jolt: float = 6.0
+    steady_jolt: float = 12.0
     steady_give: float = 0.08
 
 

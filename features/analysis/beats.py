@@ -20,7 +20,7 @@ SMOOTHING = np.maximum(1 - np.minimum(BINS_APART, N_BINS - BINS_APART) / 4, 0)
 # Shares of the accents that fall on one phase of the file's beat.
 LEAST_ON_DEFAULT_TEMPO = 0.4  # to believe a tempo that nobody may have set
 LEAST_OF_BEST = 0.3  # of the best phase's share: above it, the file's own phase stands
-MOST_ON_WRITTEN_BARS, SURE_BARS = 0.4, 0.9  # to overrule a plain 4/4
+MOST_ON_WRITTEN_BARS, SURE_BARS, FEWEST_BARS = 0.4, 0.8, 16  # to overrule a plain 4/4
 NEAR_BEATS = 0.06
 
 
@@ -61,15 +61,18 @@ def _on_the_clock(
 ) -> Beats | None:
     """For notes that keep the file's tempo, which says nothing yet of its phase or its bars."""
     beats_q, is_downbeat, is_compound = written_beats(lock.grid)
-    accents = net.sigmoid(logits[:, net.IS_BEAT]) + 2 * net.sigmoid(logits[:, net.IS_DOWNBEAT])
+    pulses = net.sigmoid(logits[:, net.IS_BEAT]) + 1e-6
+    accents = pulses + 2 * net.sigmoid(logits[:, net.IS_DOWNBEAT])
     has_bars = is_downbeat.mean() < 0.75 or len(beats_q) == 1
     is_plain = set(lock.grid.timeline.meters) == {(4, 4)}  # as in a file that names no meter
 
     if is_plain or not has_bars or not lock.is_in_phase:
         bins = np.rint(lock.onset_q * N_BINS).astype(int) % N_BINS
-        shares = SMOOTHING @ np.bincount(bins, accents / accents.sum(), N_BINS)
+        pulse_shares, shares = (
+            SMOOTHING @ np.bincount(bins, each / each.sum(), N_BINS) for each in (pulses, accents)
+        )
         is_default = bool((piece.tempos.us_per_quarter == DEFAULT_US_PER_QUARTER).all())
-        if is_default and shares.max() < LEAST_ON_DEFAULT_TEMPO:
+        if is_default and pulse_shares.max() < LEAST_ON_DEFAULT_TEMPO:
             return None
         if not (has_bars and lock.is_in_phase and shares[0] > LEAST_OF_BEST * shares.max()):
             beats_s = _quarters_at(int(shares.argmax()) / N_BINS, piece, lock, accents)
@@ -102,7 +105,7 @@ def _overrules(found: Beats, is_written: np.ndarray) -> bool:
     """Half a bar's difference is left alone: there the file is right more often than we are."""
     place = (np.arange(len(is_written)) - is_written.argmax())[found.is_downbeat] % 4
     shares = np.bincount(place, minlength=4) / max(len(place), 1)
-    is_sure = len(place) >= 4 and found.downbeat_confidence.mean() > SURE_BARS
+    is_sure = len(place) >= FEWEST_BARS and found.downbeat_confidence.mean() > SURE_BARS
     return bool(is_sure and max(shares[0], shares[2]) < MOST_ON_WRITTEN_BARS)
 
 

@@ -25,14 +25,14 @@ PLACES = np.array(
 class Odds(NamedTuple):
     """What each network's word counts for, and the costs in nats of leaving the regular count."""
 
-    onset_downbeat: float = 0.4
+    onset_downbeat: float = 1.5
     onset_place: float = 0.15
     beat_downbeat: float = 0.5
-    beat_place: float = 0.15
-    downbeat_bonus: float = 0.3
-    rare_bar: float = 0.1  # for each beat of a bar of five or more
-    new_meter: float = 5.0
-    slip: float = 4.0  # a beat too many or too few
+    beat_place: float = 0.2
+    downbeat_bonus: float = 3.0
+    rare_bar: float = 0.3  # for each beat of a bar of five or more
+    new_meter: float = 7.0
+    slip: float = 6.0  # a beat too many or too few
 
 
 def downbeats_of(
