@@ -12,6 +12,7 @@ from .onsets import Onsets
 
 STATES = [(count, beat) for count in range(2, 8) for beat in range(count)]
 IS_FIRST = np.array([beat == 0 for _, beat in STATES])
+IS_IN_SIX = np.array([count == 6 for count, _ in STATES])
 PLACES = np.array(
     [
         net.FIRST_PLACE[count] + beat
@@ -31,6 +32,7 @@ class Odds(NamedTuple):
     beat_place: float = 0.2
     downbeat_bonus: float = 3.0
     rare_bar: float = 0.3  # for each beat of a bar of five or more
+    bar_of_six: float = 0.5  # on top of that, or strict waltzes are counted two bars at a time
     new_meter: float = 7.0
     slip: float = 6.0  # a beat too many or too few
 
@@ -57,6 +59,7 @@ def best_bars(
     places[:, net.OTHER_DOWNBEAT :] -= odds.rare_bar
     places[:, PLACES[IS_FIRST][: len(net.FIRST_PLACE) + 1]] += downbeat[:, None]
     fits = np.ascontiguousarray(np.exp(places.clip(-30, 30))[:, PLACES])
+    fits *= np.exp(-odds.bar_of_six * IS_IN_SIX)
     path, chances = _decoded(fits, *_moves(odds.new_meter, odds.slip))
     return IS_FIRST[path], chances[:, IS_FIRST].sum(axis=1)
 
