@@ -152,12 +152,10 @@ def copies(corpora, work):
             ("noisy.flac", audio + noise, 16_000, {}),
             ("8 s.mp3", audio[start:][: 8 * SAMPLE_RATE], SAMPLE_RATE, {}),
         ):
-            soundfile.write(
-                folder / str(n) / name,
-                resample(changed, SAMPLE_RATE, rate).clip(-1, 1),
-                rate,
-                **options,
-            )
+            with soundfile.SoundFile(folder / str(n) / name, "w", rate, 1, **options) as file:
+                # libsndfile's Vorbis encoder overflows its stack on a long block.
+                for block in np.array_split(resample(changed, SAMPLE_RATE, rate).clip(-1, 1), 100):
+                    file.write(block)
     shutil.rmtree(work / "copies-lake", ignore_errors=True)
     ingest(work / "copies-lake", folder)
     dedup(work / "copies-lake")

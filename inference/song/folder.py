@@ -89,6 +89,8 @@ class SongFolder:
             return Kept(made, self._records[name].sha256, tuple(own.values()))
 
         record = record or _Record("", digests, list(own))
+        if is_ours:  # it is what these sources give, whichever gave it first
+            record = replace(record, credits=list(own))
         if record.warned_sha256 not in (None, found):
             record = _Record(record.sha256, record.warned_inputs, record.credits)
         changed = tuple(key for key in digests if digests[key] != record.inputs.get(key))

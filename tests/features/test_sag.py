@@ -21,8 +21,8 @@ from notelake.catalog.splits import split
 from notelake.catalog.takedown import block, unblock
 from notelake.features.analyze import analyze
 from notelake.features.audio.top_pitches import top_pitches
+from notelake.features.sag import codecs, samples
 from notelake.features.sag import conditions as sag
-from notelake.features.sag import samples
 from notelake.features.sag.codecs import load_codec
 from notelake.features.shard_format import open_shards
 from notelake.features.shard_writer import write_shards
@@ -143,10 +143,11 @@ def autoencoder(tmp_path_factory):
     return folder
 
 
-def test_stable_audios_autoencoder_gives_the_same_in_chunks(autoencoder):
+def test_stable_audios_autoencoder_gives_the_same_in_chunks(autoencoder, monkeypatch):
     from diffusers import AutoencoderOobleck
 
-    codec, audio = load_codec(str(autoencoder)), performed()[2][: 300 * 2048]
+    monkeypatch.setattr(codecs, "FRAMES_AT_ONCE", 35)
+    codec, audio = load_codec(str(autoencoder)), performed()[2][: 70 * 2048]
     network = AutoencoderOobleck.from_pretrained(autoencoder / "vae")
     with torch.no_grad():
         whole = network.encode(torch.tensor(audio.T[None])).latent_dist.mean
@@ -259,7 +260,9 @@ def test_a_stopped_job_goes_on_where_it_was_and_gives_the_same_bytes(
 
 def test_a_cluster_gives_the_same_shards(rendered, tmp_path):
     local = write_shards(rendered, out=tmp_path / "local", kind="sag").manifest
-    with LocalCluster(1, processes=False, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(
+        1, processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
         address = cluster.scheduler_address
         assert (
             write_shards(rendered, out=tmp_path / "far", scheduler=address, kind="sag").manifest
