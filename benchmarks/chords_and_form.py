@@ -36,7 +36,7 @@ CORPORA = ("pop909", "pop909_cl", "pop909_structure")
 
 
 def notes_alone(piece):
-    """Without the file's tempos, meters and keys, which POP909-CL corrected by hand."""
+    """Without the file's tempos, meters and keys, which POP909-CL corrected."""
     return Piece(piece.notes, piece.pedals, piece.tracks)
 
 

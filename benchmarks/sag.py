@@ -19,7 +19,7 @@ from song_sets import in_part
 from notelake.catalog.families import dedup
 from notelake.catalog.lake import open_lake
 from notelake.catalog.splits import split
-from notelake.features.analyze_recordings import analyze_recordings, labels_by_piece
+from notelake.features.analyze_recordings import labels_by_piece
 from notelake.features.audio.beats import track_beats
 from notelake.features.audio.pitch import track_pitch
 from notelake.features.audio.sections import find_audio_sections
@@ -37,7 +37,6 @@ from notelake.music.audio import SAMPLE_RATE, mono, read_audio, resample
 from notelake.music.label_files import Label
 from notelake.music.song import Section, Song, one_voice
 from notelake.music.timeline import Timeline
-from notelake.support.parallel import workers
 
 N_RENDERS, N_FORMS = 12, 12
 
@@ -54,25 +53,19 @@ def real_lake(corpora, work):
 def shards(corpora, work):
     lake = open_lake(real_lake(corpora, work))
     seconds = lake.sql("SELECT sum(seconds) FROM recordings")[0][0].as_py()
-    for name, stage in (
-        ("analysis of what was not given", lambda: analyze_recordings_alone(lake)),
-        (
-            "shards, with every label in the lake",
-            lambda: write_shards(lake, out=work / "sag", kind="sag", overwrite=True),
-        ),
-    ):
-        started, cpu_s = time.perf_counter(), time.process_time()
-        result = stage()
-        cpu_s = time.process_time() - cpu_s
-        took = f"{seconds:.0f} s of audio in {time.perf_counter() - started:.1f} s"
-        print(f"{name}: {took}, {seconds / cpu_s:.0f} times real time a core")
+    started, cpu_s = time.perf_counter(), time.process_time()
+    result = write_shards(lake, out=work / "sag", kind="sag")
+    took = f"{seconds:.0f} s of audio in {time.perf_counter() - started:.1f} s"
+    print(
+        f"{took}, {seconds / (time.process_time() - cpu_s):.0f} times real time a core, analysis included"
+    )
     print(
         {part: counts["n_samples"] for part, counts in result.manifest["parts"].items()},
         result.manifest["license_tier"],
     )
 
     rows = lake.sql(
-        "SELECT piece_id, bytes FROM originals JOIN recordings USING (piece_id) ORDER BY piece_id"
+        "SELECT piece_id, original FROM contents JOIN recordings USING (piece_id) ORDER BY piece_id"
     ).to_pylist()
     labels, codec = (
         labels_by_piece(lake.snapshot(), [row["piece_id"] for row in rows]),
@@ -82,7 +75,7 @@ def shards(corpora, work):
     for row in rows:
         vocal, backing = (
             stem[: 30 * SAMPLE_RATE]
-            for stem in load_stems(lake.store, row["piece_id"], row["bytes"], 1)
+            for stem in load_stems(lake.store, row["piece_id"], row["original"], 1)
         )
         beats_s = [beat.start_s for beat in labels[row["piece_id"]]["beats"] if beat.start_s < 30]
         scores.append(
@@ -101,14 +94,6 @@ def shards(corpora, work):
     print(
         f"librosa's mel spectrogram and CQT alone: {length_s / peer_s:.0f} times real time a core"
     )
-
-
-def analyze_recordings_alone(lake):
-    with workers() as pool:
-        snapshot = lake.snapshot()
-        return analyze_recordings(
-            snapshot, snapshot.query("SELECT piece_id FROM recordings"), "htdemucs", pool
-        )
 
 
 def with_librosa(vocal, backing):

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from ..catalog.lake import Lake, open_lake
 from ..support.parallel import workers
 from .analyze_notes import analyze_notes
@@ -27,7 +29,8 @@ def analyze(
     `analyzer` is a folder from `fit-analyzer`; by default, the one that ships.
     """
     snapshot = open_lake(lake).snapshot()
-    with workers(scheduler) as pool:
+    # The tasks already fill the cores, so further threads in each product only get in the way.
+    with workers(scheduler) as pool, threadpool_limits(1, "blas"):
         n_pieces, n_new = analyze_notes(snapshot, analyzer and Path(analyzer).absolute(), pool)
         recordings = snapshot.query("SELECT piece_id FROM contents WHERE kind IN ('mix', 'stems')")
         if not (audio and recordings.num_rows):

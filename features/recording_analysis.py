@@ -15,7 +15,7 @@ from .audio.captions import describe_sections
 from .audio.chords import chords_in
 from .audio.hearing import Hearing, hear
 from .audio.key import local_keys_in
-from .audio.pitch import track_pitch
+from .audio.pitch import track_of_labels, track_pitch
 from .audio.sections import find_audio_sections
 from .audio.separation import separate
 from .audio.spectra import Spectra, spectra_of
@@ -158,7 +158,12 @@ def _harmony_and_beats(heard: _Heard, given: Labels) -> Found:
 def _voice(vocal: np.ndarray, given: Labels) -> Found:
     found: Found = {}
     if not {"vocal_pitch", "vocal_notes"} <= given.keys():
-        track = track_pitch(vocal, SAMPLE_RATE)
+        labelled = given.get("vocal_pitch")
+        track = (
+            track_of_labels(labelled, len(vocal) / SAMPLE_RATE)
+            if labelled
+            else track_pitch(vocal, SAMPLE_RATE)
+        )
         if "vocal_pitch" not in given:
             frames = zip(
                 track.times_s.tolist(), (track.pitch_hz * track.is_voiced).tolist(), strict=True

@@ -34,7 +34,8 @@ from .song.harmonizer import find_keys, harmonize, load_harmonizer
 from .song.plan import plan
 from .song.singer.pronunciation import pronounce
 from .song.singer.register import choose_register
-from .song.singer.sing import sing
+from .song.singer.sing import sing_with_pitch
+from .song.singer.vocoder import FRAME_RATE
 
 if TYPE_CHECKING:
     from ..catalog.lake import Lake, Snapshot
@@ -122,12 +123,16 @@ def render_stems(
 def render_song(song: Song, seed: int) -> tuple[np.ndarray, np.ndarray, dict[str, list[Label]]]:
     """A planned, harmonised song's vocal, backing and labels. Each section has its caption."""
     register = choose_register(song)
-    vocal = sing(pronounce(song), register, seed)
+    vocal, pitch_hz = sing_with_pitch(pronounce(song), register, seed)
     song = replace(
         song, melody=song.melody._replace(pitch=song.melody.pitch + 12 * register.octave)
     )
     piece = arrange(song, seed)
     labels = labels_of_song(song)
+    times_s = (np.arange(len(pitch_hz)) / FRAME_RATE).tolist()
+    labels["vocal_pitch"] = [
+        Label(t, t, "", hertz) for t, hertz in zip(times_s, pitch_hz.tolist(), strict=True)
+    ]
     beats_s = np.array([beat.start_s for beat in labels["beats"]])
     labels["sections"] = [
         section._replace(text=f"{section.text}\t{_caption(style, piece, beats_s, labels['keys'])}")
@@ -162,6 +167,7 @@ def _rendered(row: dict[str, Any]) -> tuple[float, dict[str, bytes]] | str:
     ]
     files = {"vocals.flac": flac_bytes(vocal), "backing.flac": flac_bytes(backing)}
     files |= {"beats.txt": _text(beats), "notes.txt": _text(notes)}
+    files["f0.txt"] = _text((f"{f.start_s:.4f}", f"{f.value:.1f}") for f in labels["vocal_pitch"])
     for kind in ("chords", "keys", "sections"):
         rows = ((f"{s.start_s:.4f}", f"{s.end_s:.4f}", *s.text.split("\t")) for s in labels[kind])
         files[f"{kind}.txt"] = _text(rows)

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...models.muon import muon_step
 from ...support.progress import progress
 from . import beat_network as net
 from .beat_lessons import Excerpt, Lesson, beat_excerpt, onset_excerpt
 
 LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 8e-3, 0.1, 0.12
-MOMENTUM = 0.92
 # What each output counts for in the loss.
 CHOICES = ((net.PLACE, 0.5), (net.PHASE, 0.7), (net.PERIOD, 0.5))
 FLAGS = ((net.IS_DOWNBEAT, 1.5), (net.IS_BEAT, 1.5), (net.IS_STEADY, 0.1))
@@ -70,7 +70,7 @@ def learned(
             adam.param_groups[0]["lr"] = rate
             adam.step()
             for parameter, momentum in zip(inner, momenta, strict=True):
-                _muon_step(parameter, momentum, rate)
+                muon_step(parameter, momentum, rate, WEIGHT_DECAY, max(parameter.shape))
             for parameter in inner + rest:
                 parameter.grad = None
             advance()
@@ -93,18 +93,6 @@ def _loss(logits: Any, wanted: Any, is_known: Any) -> Any:
         if at < len(logits)
     ]
     return (sum(losses) * is_known.flatten()).mean()
-
-
-def _muon_step(parameter: Any, momentum: Any, rate: float) -> None:
-    """Orthogonalised momentum. torch's own Muon works in bfloat16, which most CPUs do slowly."""
-    momentum.lerp_(parameter.grad, 1 - MOMENTUM)
-    step, is_tall = parameter.grad.lerp(momentum, MOMENTUM), len(momentum) > len(momentum.T)
-    step = (step.T if is_tall else step) / (step.norm() + 1e-9)
-    for _ in range(5):
-        gram = step @ step.T
-        step = step.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), step, beta=3.4445)
-    size = 0.2 * max(step.shape) ** 0.5 * rate
-    parameter.data.mul_(1 - rate * WEIGHT_DECAY).sub_(step.T if is_tall else step, alpha=size)
 
 
 def _exported(

@@ -1,6 +1,6 @@
 """What kind of material a piece is: played or sequenced, and piano or not.
 
-Each answer comes with the chance that it is right. The weights are set by hand, as log odds.
+Each answer comes with the chance that it is right. The weights are chosen, not fitted, as log odds.
 """
 
 import numpy as np

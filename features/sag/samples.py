@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from ...catalog.lake import Lake, Snapshot
 from ...music.piece import starts_of
@@ -60,7 +61,7 @@ def sag_job(
         else codec
     )
     loaded, lake = load_codec(codec), snapshot.lake
-    with workers(scheduler) as pool:
+    with workers(scheduler) as pool, threadpool_limits(1, "blas"):
         refused = analyze_recordings(snapshot, pieces.select(["piece_id"]), separator, pool).refused
     snapshot = lake.snapshot()
     rows = snapshot.query(SOURCES, asked_pieces=pieces).to_pylist()

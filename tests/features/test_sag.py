@@ -20,6 +20,7 @@ from notelake.catalog.lineage import lineage
 from notelake.catalog.splits import split
 from notelake.catalog.takedown import block, unblock
 from notelake.features.analyze import analyze
+from notelake.features.audio.pitch import track_of_labels, track_pitch
 from notelake.features.audio.top_pitches import top_pitches
 from notelake.features.sag import codecs, samples
 from notelake.features.sag import conditions as sag
@@ -187,6 +188,16 @@ def test_a_render_has_exact_labels_and_its_sources_family(rendered):
     assert one(rendered, "SELECT bool_and(caption LIKE 'folk, %guitar%BPM%') FROM sections")
 
 
+def test_a_renders_pitch_is_what_a_tracker_hears():
+    _, vocal, _, labels = performed()
+    heard = track_pitch(vocal, SAMPLE_RATE)
+    told = track_of_labels(labels["vocal_pitch"], len(vocal) / SAMPLE_RATE)
+    n = min(len(heard.times_s), len(told.times_s))
+    both = heard.is_voiced[:n] & told.is_voiced[:n]
+    assert both.sum() > 0.9 * max(heard.is_voiced.sum(), told.is_voiced.sum())
+    assert np.median(np.abs(heard.midi_pitch[:n] - told.midi_pitch[:n])[both]) < 0.15
+
+
 def test_a_render_is_taken_down_with_its_source_and_not_the_reverse(lake, add):
     add({"a.mid": piece_of(song_of(tempo=240.0))}, **OPEN)
     render_stems(lake, limit=1)
@@ -217,7 +228,7 @@ def test_shards(rendered, tmp_path):
     )
     assert (
         first["json"]["sources"]["beats"] == "annotation"
-        and first["json"]["sources"]["vocal_pitch"] == "swift-f0"
+        and first["json"]["sources"]["vocal_pitch"] == "annotation"
     )
     assert set(lineage(rendered, tmp_path)["piece_id"].to_pylist()) == set(
         index["piece_id"].to_pylist()

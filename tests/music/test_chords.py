@@ -123,9 +123,7 @@ def test_bad_charts_are_named(text, message):
 def test_written_chords_read_back_in_their_places(meter, sixteenths):
     song = song_of(EIGHT_BARS, meter=meter)
     edges_s = [0, *(n / 8 for n in sorted(sixteenths)), song.timeline.end_s]
-    timed = [
-        (a, b, Chord(i % 12)) for i, (a, b) in enumerate(pairwise(edges_s))
-    ]
+    timed = [(a, b, Chord(i % 12)) for i, (a, b) in enumerate(pairwise(edges_s))]
     sections = (Section("verse", 0, song.timeline.n_bars),)
     song = replace(song, chords=spans_of_timed(timed, song.timeline, 0), sections=sections)
     assert len(song.chords) == len(timed)

@@ -10,6 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 from torch.nn.functional import cross_entropy
 
 from ...features.audio.network import Logits, forward, layer_shapes, network_inputs
+from ...models.muon import muon_step
 from ...support.progress import progress
 from .examples import N_STEPS, UNKNOWN, Example, example_of
 from .scores import Score
@@ -65,7 +66,7 @@ def fit(examples: Example, steps: int, seed: int) -> dict[str, np.ndarray]:
 
 
 class Muon(torch.optim.Optimizer):
-    """Orthogonalised momentum. torch's own works in bfloat16, which most CPUs are slow at."""
+    """So that a scheduler can set its rate beside Adam's."""
 
     def __init__(self, matrices: list[torch.Tensor]) -> None:
         super().__init__(matrices, {"lr": 0.0})
@@ -75,12 +76,7 @@ class Muon(torch.optim.Optimizer):
     def step(self) -> None:  # type: ignore[override]
         rate, matrices = self.param_groups[0]["lr"], self.param_groups[0]["params"]
         for matrix, momentum in zip(matrices, self.momenta, strict=True):
-            update = matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.08), 0.92)
-            update = update / (update.norm() + 1e-9)
-            for _ in range(5):  # Newton-Schulz: drives every singular value towards 1
-                gram = update.T @ update
-                update = 3.4445 * update + update @ (2.0315 * gram @ gram - 4.775 * gram)
-            matrix.mul_(1 - rate * WEIGHT_DECAY).sub_(update, alpha=rate * 0.2 * len(matrix) ** 0.5)
+            muon_step(matrix, momentum, rate, WEIGHT_DECAY, len(matrix))
 
 
 def _initial_weights(rng: Generator) -> dict[str, torch.Tensor]:

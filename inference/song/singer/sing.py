@@ -29,6 +29,7 @@ from .vocoder import (
 )
 
 PEAK = 0.9
+VOICED = 0.5  # the periodicity of the lowest band
 SINGABLE_PITCHES = (24, 108)
 INHALE_S = (0.16, 0.35)
 INHALE_DB = -24.0  # below the vowels
@@ -36,10 +37,16 @@ INHALE_DB = -24.0  # below the vowels
 
 def sing(song: Song, register: Register, seed: int = 0) -> np.ndarray:
     """Mono at 44.1 kHz, as long as the song's timeline."""
+    return sing_with_pitch(song, register, seed)[0]
+
+
+def sing_with_pitch(song: Song, register: Register, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Also the pitch that was sung, in hertz, FRAME_RATE times a second; 0 where there is none."""
     vocal = np.zeros(round(song.timeline.end_s * SAMPLE_RATE), np.float32)
+    pitch_hz = np.zeros(len(vocal) // HOP + 1)
     planned = phrases(pronounce(song), register.octave)
     if not planned:
-        return vocal
+        return vocal, pitch_hz
     bank = load_bank()
     centre_pitch = float(np.median(song.melody.pitch)) + 12 * register.octave
 
@@ -47,19 +54,30 @@ def sing(song: Song, register: Register, seed: int = 0) -> np.ndarray:
     def spoken(phones: tuple[Phone, ...]) -> list[Spell]:
         return speak(bank, phones)
 
-    def perform(at: int) -> list[tuple[int, np.ndarray]]:
+    def perform(at: int) -> list[tuple[int, np.ndarray, np.ndarray]]:
         phrase, random = planned[at], np.random.default_rng([seed % 2**64, at])
         spells = spoken(tuple(phone for sung in phrase.syllables for phone in sung.phones))
-        return _perform(bank, phrase, spells, register.voice, centre_pitch, random)
+        return [
+            (
+                first,
+                synthesize(frames, random),
+                frames.pitch_hz * (frames.periodicity[:, 0] > VOICED),
+            )
+            for first, frames in _perform(
+                bank, phrase, spells, register.voice, centre_pitch, random
+            )
+        ]
 
     with progress("Singing", len(planned)) as advance, workers() as threads:
         for sounds in threads.map(perform, range(len(planned))):
-            for first_frame, audio in sounds:
+            for first_frame, audio, hertz in sounds:
                 place = vocal[first_frame * HOP :][: len(audio)]
                 place += audio[: len(place)]
+                place = pitch_hz[first_frame:][: len(hertz)]
+                np.maximum(place, hertz[: len(place)], out=place)
             advance()
     vocal *= PEAK / max(PEAK, vocal.max(), -vocal.min())
-    return vocal
+    return vocal, pitch_hz
 
 
 def voice_credits(song: Song, register: Register) -> list[Credit]:
@@ -84,7 +102,7 @@ def _perform(
     voice: str,
     centre_pitch: float,
     random: np.random.Generator,
-) -> list[tuple[int, np.ndarray]]:
+) -> list[tuple[int, Frames]]:
     """A phrase and the breath before it, each with the frame at which it begins."""
     said = articulate(bank, phrase, spells)
     if not len(said.envelope_db):
@@ -93,13 +111,11 @@ def _perform(
     pitch, gain_db = pitch_and_gain(phrase, times_s, centre_pitch, random)
     envelope_db = coloured(said.envelope_db, voice, random) + gain_db[:, None].astype(np.float32)
     pitch_hz = 440 * 2 ** ((pitch.clip(*SINGABLE_PITCHES) - 69) / 12)
-    sounds = [
-        (said.first_frame, synthesize(Frames(pitch_hz, envelope_db, said.periodicity), random))
-    ]
+    sounds = [(said.first_frame, Frames(pitch_hz, envelope_db, said.periodicity))]
     inhale_s = min(INHALE_S[1], times_s[0] - phrase.free_from_s - 0.06)
     if inhale_s >= INHALE_S[0] and times_s[-1] - times_s[0] > 1:
         count = round(inhale_s * FRAME_RATE)
-        sounds.append((said.first_frame - count - 4, synthesize(_inhale(bank, count), random)))
+        sounds.append((said.first_frame - count - 4, _inhale(bank, count)))
     return sounds
 
 
