@@ -52,11 +52,12 @@ def song_of_piece(
     marked = [(time_us, label) for time_us, text in piece.markers if (label := label_of(text))]
     bars = _bars(grid, np.array([time_us for time_us, _ in marked]))
     labels = {bar: label for bar, (_, label) in zip(bars, marked, strict=True)}
+    syllables, n_unsung = _syllables(piece.sung_cues, onset_us, melody)
     song = Song(
         timeline,
         melody,
         tuple(keys.items()),
-        _syllables(piece.sung_cues, onset_us, melody),
+        syllables,
         sections=marked_sections(labels, timeline.n_bars),
         origin_q=grid.origin_q,
     )
@@ -66,6 +67,10 @@ def song_of_piece(
     if tune.n_tracks > 1 and track is None:
         notices.append(
             f"The melody is track {tune.name} of {tune.n_tracks}. --track takes another."
+        )
+    if n_unsung:
+        notices.append(
+            f"{n_unsung} syllables of the file are far from any note of the melody, and are not sung."
         )
     if tune.n_left_out:
         notices.append(
@@ -90,16 +95,22 @@ def _bars(grid: Grid, time_us: np.ndarray) -> list[int]:
     )
 
 
-def _syllables(cues: Cues, onset_us: np.ndarray, melody: Melody) -> tuple[Syllable, ...]:
-    """Each cue goes to the note that it comes with. Where two come with one note, both are sung."""
+def _syllables(
+    cues: Cues, onset_us: np.ndarray, melody: Melody
+) -> tuple[tuple[Syllable, ...], int]:
+    """Each cue goes to the note that it comes with. Where two come with one note, both are sung.
+
+    Also gives the number of cues that come with none.
+    """
     pieces = _pieces(cues)
     lyrics: dict[int, tuple[str, bool]] = {}
     lines: dict[int, int] = {}
-    note, last_us = -1, -1
+    note, last_us, n_unsung = -1, -1, 0
     for time_us, text, ends_word, line in pieces:
         nearest = int(np.abs(onset_us - time_us + NOTE_LEAD_US // 4).argmin())
         if abs(int(onset_us[nearest]) - time_us) > 20 * NOTE_LEAD_US:
-            continue  # a title or a credit, shown while nobody sings
+            n_unsung += 1  # a title, a credit, or another singer's words
+            continue
         following_us = next((us for us, *_ in pieces if us > time_us), np.inf)
         has_room = note + 1 < len(onset_us) and onset_us[note + 1] < following_us - NOTE_LEAD_US
         note = max(nearest, note + (has_room and time_us > last_us))
@@ -107,7 +118,8 @@ def _syllables(cues: Cues, onset_us: np.ndarray, melody: Melody) -> tuple[Syllab
         lyrics[note], last_us = (before + " " * ended + text, ends_word), time_us
         lines.setdefault(note, line)
     numbers = {line: n for n, line in enumerate(dict.fromkeys(lines.values()))}
-    return tuple(replace(s, line=numbers[lines[s.first_note]]) for s in attached(melody, lyrics))
+    syllables = (replace(s, line=numbers[lines[s.first_note]]) for s in attached(melody, lyrics))
+    return tuple(syllables), n_unsung
 
 
 def _pieces(cues: Cues) -> list[tuple[int, str, bool, int]]:

@@ -206,9 +206,9 @@ def _read_order(part: stream.Part, bars: list[WrittenBar]) -> None:
 def _chord(symbol: Any) -> Chord | None:
     if isinstance(symbol, harmony.NoChord) or not symbol.pitches:
         return None
-    kind = harmony.CHORD_ALIASES.get(symbol.chordKind, symbol.chordKind)
+    kind = harmony.CHORD_ALIASES.get(symbol.chordKind) or str(symbol.chordKind)
     # music21 spells a flat as a minus, and knows no kind "other".
-    types: dict[Any, Any] = harmony.CHORD_TYPES
+    types = {str(name): spelling for name, spelling in harmony.CHORD_TYPES.items()}
     spelled = str(types.get(kind, ["1,3,5"])[0]).replace("-", "b").split(",")
     degrees = {int(degree.lstrip("b#")): degree for degree in spelled[1:]}
     for change in symbol.chordStepModifications:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
+from ...support.arrays import read_arrays
 from ...support.errors import NotelakeError
 from ...support.provenance import Provenance, part_provenance, read_provenance
 from ...support.store import Store, store_at
@@ -55,9 +56,7 @@ def _shipped() -> Analyzer:
 
 @lru_cache(2)
 def _weights(folder: Path, _identity: str) -> tuple[beat_network.Weights, context_network.Weights]:
-    return beat_network.load_weights(folder / FILES[0]), context_network.read_weights(
-        folder / FILES[1]
-    )
+    return beat_network.load_weights(folder / FILES[0]), read_arrays(folder / FILES[1])
 
 
 def _checksums(store: Store) -> dict[str, str | None]:

@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from ...support.arrays import read_arrays
 from ...support.errors import NotelakeError
 from ...support.jit import inlined, kernel
 
@@ -36,8 +37,9 @@ def shipped_weights() -> Weights:
 
 def load_weights(path: str | Path) -> Weights:
     try:
-        with np.load(path) as file:
-            weights = {name: np.ascontiguousarray(file[name], np.float32) for name in file.files}
+        weights = {
+            name: np.ascontiguousarray(a, np.float32) for name, a in read_arrays(path).items()
+        }
     except (OSError, ValueError, EOFError, BadZipFile) as error:
         raise NotelakeError(f"{path} cannot be read as a beat tracker: {error}") from error
     if "format" not in weights or weights["format"] != FORMAT:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...support.arrays import read_arrays
+
 WEIGHTS_FILE = "harmony_and_form.npz"
 DILATIONS = {"chords": (1, 2, 4), "form": (1, 2, 4, 8, 4, 1)}
 STEPS_AT_ONCE = 512  # so that the work stays in the processor's cache
@@ -19,12 +21,7 @@ Weights = Mapping[str, np.ndarray]
 
 @cache
 def shipped_weights() -> Weights:
-    return read_weights(Path(__file__).parent / "data" / WEIGHTS_FILE)
-
-
-def read_weights(path: str | Path) -> Weights:
-    with np.load(path) as arrays:
-        return dict(arrays)
+    return read_arrays(Path(__file__).parent / "data" / WEIGHTS_FILE)
 
 
 def run_network(weights: Weights, name: str, features: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from ...music.keys import Key
 from ...music.song import Song, joined
 from ...music.timeline import EPSILON_Q
+from ...support.arrays import read_arrays
 from ...support.errors import NotelakeError
 from ...support.provenance import Provenance, check_format, read_provenance
 from ...support.store import Store
@@ -36,8 +37,8 @@ def weights_bytes(weights: Weights) -> bytes:
 
 
 def weights_from(data: bytes) -> Weights:
-    with np.load(io.BytesIO(data), allow_pickle=False) as stored:
-        return {k: v.astype(np.float32) if v.dtype.kind == "f" else v for k, v in stored.items()}
+    stored = read_arrays(io.BytesIO(data))
+    return {k: v.astype(np.float32) if v.dtype.kind == "f" else v for k, v in stored.items()}
 
 
 def read_harmonizer(store: Store) -> Harmonizer:

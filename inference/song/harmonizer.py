@@ -1,5 +1,6 @@
 """Stage 3: keys and chords for a melody. docs/harmonizer.md describes the method."""
 
+from functools import cache
 from pathlib import Path
 
 from ...features.harmony.harmonizing import (
@@ -28,5 +29,13 @@ SHIPPED_FOLDER = Path(__file__).parent / "harmonizers"
 
 def load_harmonizer(name_or_path: str | Path = "default") -> Harmonizer:
     """One of SHIPPED, or a folder made by `notelake fit-harmonizer`."""
-    is_shipped = name_or_path in SHIPPED
-    return read_harmonizer(store_at(SHIPPED_FOLDER / name_or_path if is_shipped else name_or_path))
+    return (
+        _shipped(name_or_path)
+        if name_or_path in SHIPPED
+        else read_harmonizer(store_at(name_or_path))
+    )
+
+
+@cache
+def _shipped(name: str) -> Harmonizer:
+    return read_harmonizer(store_at(SHIPPED_FOLDER / name))

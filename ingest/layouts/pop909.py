@@ -4,7 +4,6 @@ import math
 
 from ...music.label_files import parse_keys
 from ...support.errors import NotelakeError
-from ...support.text import decode
 from ..listing import Facts, Layout, Listing
 
 ANNOTATIONS = ("beat_midi", "chord_midi", "beat_audio", "chord_audio", "key_audio")
@@ -38,7 +37,11 @@ def describe(listing: Listing) -> dict[str, Facts]:
 def _take_only_key(listing: Listing, path: str, piece_path: str) -> None:
     """Changes of key are timed to the recording, but a song's only key holds for its MIDI too."""
     try:
-        keys = parse_keys(decode(listing.read(path))) if path in listing.others else []
+        keys = (
+            parse_keys(listing.read(path).decode(errors="replace"))
+            if path in listing.others
+            else []
+        )
     except NotelakeError as error:
         listing.notices.append(f"{path} was not used as keys. {error}")
         return

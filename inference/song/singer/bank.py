@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ....support.arrays import read_arrays
 from .phones import PHONES
 from .vocoder import BANDS_HZ, FLOOR_DB, N_BANDS, PERIODICITY_HZ, level_db, product
 
@@ -77,8 +78,7 @@ def cepstra(envelopes: np.ndarray) -> np.ndarray:
 
 @cache
 def load_bank(path: Path = BANK_PATH) -> Bank:
-    with np.load(path) as file:
-        arrays = dict(file)
+    arrays = read_arrays(path)
     places = np.array([PHONES.index(name) for name in arrays.pop("names")])
     arrays["phone"] = places[arrays["phone"]]
     arrays["envelopes"] = np.cumsum(arrays["envelopes"], 0, np.uint8)

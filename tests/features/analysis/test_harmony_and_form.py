@@ -16,6 +16,7 @@ from notelake.features.analysis.voices import damped_s, pitched_notes
 from notelake.music.chords import harte, parse_chord
 from notelake.music.midi_writer import midi_bytes
 from notelake.music.piece import Notes, Pedals, Piece, Tracks, columns
+from notelake.support.arrays import read_arrays
 from notelake.support.errors import NotelakeError
 
 BAND = columns(Tracks, [0, 1], [0, 9], [0, 0])
@@ -188,5 +189,5 @@ def test_fitting_learns_from_the_train_part_only(add, lake, tmp_path):
     assert fitted.piece_ids == train
     assert fitted.kept == ["keys", "phrases"]
     assert fitted.scores["chord_root"] > 0.4
-    weights = context_network.read_weights(tmp_path / "out" / context_network.WEIGHTS_FILE)
+    weights = read_arrays(tmp_path / "out" / context_network.WEIGHTS_FILE)
     assert not np.array_equal(weights["chords_in"], context_network.shipped_weights()["chords_in"])
