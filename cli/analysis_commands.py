@@ -76,10 +76,14 @@ def render(
     corpus: Annotated[
         str, Option(metavar="NAME", help="The corpus that the stems join.")
     ] = "renders",
+    excerpt: Annotated[
+        int | None,
+        Option(min=1, metavar="SECONDS", help="Keep about so much of each.  [default: all]"),
+    ] = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
 ) -> None:
     """Render pieces of the lake to vocal and backing stems with exact labels, and ingest those."""
     from ..inference.render_stems import render_stems
 
-    show(render_stems(lake, where, limit, style or (), corpus, seed, scheduler))
+    show(render_stems(lake, where, limit, style or (), corpus, seed, scheduler, excerpt))

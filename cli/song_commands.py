@@ -76,6 +76,9 @@ def song(
         Option(metavar="N", help="Without a score: the tempo of the take.  [default: found]"),
     ] = None,
     backing: Annotated[str | None, Option(metavar="NAME", help="[default: band]")] = None,
+    checkpoint: Annotated[
+        str | None, Option(metavar="RUN", help="The trained model of a neural backing.")
+    ] = None,
     soundfont: Annotated[
         str | None, Option(metavar="FILE", help="Play the band through this .sf2 or .sf3.")
     ] = None,

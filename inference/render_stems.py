@@ -16,6 +16,7 @@ from ..features.sag.conditions import labels_of_song
 from ..music.audio import SAMPLE_RATE, flac_bytes
 from ..music.chord_files import spans_of_timed
 from ..music.chords import parse_chord
+from ..music.form import find_sections
 from ..music.label_files import Label
 from ..music.midi_reader import read_midi
 from ..music.midi_song import song_of_piece
@@ -31,7 +32,7 @@ from .song.band.arranger import arrange
 from .song.band.render import render
 from .song.band.styles import style_names, understand
 from .song.harmonizer import find_keys, harmonize, load_harmonizer
-from .song.plan import plan
+from .song.plan import Step, lay_out, make_plan
 from .song.singer.pronunciation import pronounce
 from .song.singer.register import choose_register
 from .song.singer.sing import sing_with_pitch
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from ..catalog.lake import Lake, Snapshot
 
 RENDERS_PER_INGEST = 32  # what a killed run can lose
+EXCERPT_SECTION_BARS = 4
 DECLARED = ("license", "rights", "credit", "title", "composer", "performer")
 
 
@@ -61,10 +63,12 @@ def render_stems(
     corpus: str = "renders",
     seed: int = 0,
     scheduler: str | None = None,
+    excerpt_s: float | None = None,
 ) -> Rendered:
     """Render each piece that meets `where` once, in a style drawn from `styles`, and ingest the stems.
 
     Copies and blocked pieces are passed over, and so is what an earlier run rendered alike.
+    `excerpt_s` keeps about so many seconds of each: the opening bars of neighbouring sections.
     """
     from ..catalog.families import up_to_date
     from ..catalog.lake import open_lake
@@ -82,7 +86,8 @@ def render_stems(
     for row in rows:
         row["seed"] = int(digest(seed, row["piece_id"])[:8], 16)
         row["style"] = styles[row["seed"] % len(styles)]
-        row["folder"] = f"{row['piece_id']}-{digest(row['style'], seed)[:8]}"
+        row["excerpt_s"] = excerpt_s
+        row["folder"] = f"{row['piece_id']}-{digest(row['style'], seed, excerpt_s)[:8]}"
     query = "SELECT DISTINCT split_part(path, '/', 1) FROM files WHERE corpus = $corpus"
     earlier = set(snapshot.query(query, corpus=corpus)[0].to_pylist())
     due, failed, seconds = (
@@ -194,10 +199,23 @@ def _planned(row: dict[str, Any]) -> Song:
     except NotelakeError:  # words in another script: the tune is still of use
         score = replace(score, syllables=())
     harmonizer = load_harmonizer("open")
-    song = harmonize(plan(replace(score, keys=find_keys(score, harmonizer))), harmonizer)
+    score = replace(score, keys=find_keys(score, harmonizer))
+    steps = make_plan(score, find_sections(score))
+    if row["excerpt_s"]:
+        n_bars = row["excerpt_s"] * score.timeline.n_bars / score.timeline.end_s
+        steps = _excerpt(steps, round(n_bars / EXCERPT_SECTION_BARS), row["seed"])
+    song = harmonize(lay_out(score, steps), harmonizer)
     return replace(
         song, sections=tuple(replace(section, style=row["style"]) for section in song.sections)
     )
+
+
+def _excerpt(steps: list[Step], n_steps: int, seed: int) -> list[Step]:
+    """At least two, so that one is sung. Intros and outros come as often as any other section."""
+    n_steps = min(max(n_steps, 2), len(steps))
+    drawn = np.random.default_rng(seed).integers(1 - n_steps, len(steps))
+    first = int(np.clip(drawn, 0, len(steps) - n_steps))
+    return [replace(s, n_bars=min(s.n_bars, EXCERPT_SECTION_BARS)) for s in steps[first:][:n_steps]]
 
 
 def _caption(section: Label, piece: Piece, beats_s: np.ndarray, keys: list[Label]) -> str:

@@ -27,6 +27,7 @@ class Brief:
     credits: tuple[Credit, ...]  # of the chords
     seed: int
     soundfont: Path | None
+    checkpoint: str | None = None  # a run's folder or address, for a neural backing
 
 
 # Gives STEM. It may keep further files in the folder, for the writer to edit.

@@ -76,6 +76,7 @@ def make_song(
             credits,
             settings.seed,
             font,
+            str(settings.checkpoint) if settings.checkpoint else None,
         )
         stem = backing(brief, folder)
         advance(1, "singing")

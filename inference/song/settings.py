@@ -42,6 +42,7 @@ class Settings:
     bpm: float | None = None
     harmonizer: str | Path = "default"
     backing: str = "band"
+    checkpoint: str | Path | None = None  # the run of a neural backing
     soundfont: str | Path | None = None
     seed: int = 0
 
@@ -88,8 +89,10 @@ def resolved(given: dict[str, Any], folder: SongFolder) -> Settings:
     for role, names in OWN_FILES.items():
         if _is_own(given.get(role), folder, names):  # it is used in any case
             given[role] = folder.settings.get(role) and folder.path / folder.settings[role]
-    for role in ("soundfont", "harmonizer"):
+    for role in ("soundfont", "harmonizer", "checkpoint"):
         if role in given and given[role] not in ("default", "open"):
+            if role == "checkpoint" and "://" in str(given[role]):
+                continue
             given[role] = str(Path(given[role]).expanduser().absolute())
     if "score" in given or ("vocal" in given and not folder.settings):
         return checked(Settings(**given))
