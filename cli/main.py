@@ -15,10 +15,11 @@ from . import (
     model_commands,
     provenance_commands,
     song_commands,
+    train_commands,
 )
 
 EXTRAS = {
-    **dict.fromkeys(("torch", "safetensors", "mir_eval"), "models"),
+    **dict.fromkeys(("torch", "mir_eval"), "models"),
     **dict.fromkeys(
         ("opencc", "piper", "pretty_midi", "pyphen", "pypinyin", "scipy", "swift_f0"), "song"
     ),
@@ -36,6 +37,7 @@ app = typer.Typer(
 )
 app.add_typer(lake_commands.app)
 app.add_typer(provenance_commands.app)
+app.add_typer(train_commands.app)
 app.add_typer(model_commands.app)
 app.add_typer(analysis_commands.app)
 app.add_typer(song_commands.app)

@@ -1,4 +1,4 @@
-"""A run's files. They are safetensors, so loading one runs no code."""
+"""A run's files. They are safetensors, so loading one runs no code and needs no torch."""
 
 import hashlib
 import json
@@ -6,35 +6,37 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
+import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.numpy import save
 
 from ..support.errors import NotelakeError
-from ..support.provenance import Provenance, check_format, provenance_from
-from ..support.store import Store
+from ..support.provenance import Provenance, check_format, provenance_from, read_json
+from ..support.store import Store, store_at
 
 FORMAT = 1
-WEIGHTS, RESUME, METRICS = "model.safetensors", "resume.safetensors", "metrics.jsonl"
+WEIGHTS, RESUME = "model.safetensors", "resume.safetensors"
+STAGES = "stages.json"  # in a curriculum's folder: each stage's name and role, in order
+ROLES = ("compose", "continue")
 
-Tensors = dict[str, torch.Tensor]
+Arrays = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    weights: Tensors
+    weights: Arrays
     model: dict[str, Any]  # its name, and all that is needed to build it
     provenance: Provenance
 
 
-def write_tensors(store: Store, name: str, tensors: Tensors, about: dict[str, Any]) -> None:
-    stored = {key: tensor.detach().cpu().contiguous() for key, tensor in tensors.items()}
+def write_arrays(store: Store, name: str, arrays: Arrays, about: dict[str, Any]) -> None:
+    stored = {key: np.asarray(array, order="C") for key, array in arrays.items()}
     store.write(name, save(stored, {"notelake": json.dumps({"format": FORMAT, **about})}))
 
 
-def read_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
+def read_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(path, "np") as file:
             about = json.loads((file.metadata() or {})["notelake"])
             check_format(about.pop("format"), FORMAT, f"{path} is a checkpoint")
             return {key: file.get_tensor(key) for key in file.keys()}, about  # noqa: SIM118
@@ -44,25 +46,36 @@ def read_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
         ) from error
 
 
-def write_checkpoint(store: Store, checkpoint: Checkpoint) -> None:
+def write_checkpoint(store: Store, checkpoint: Checkpoint, name: str = WEIGHTS) -> None:
     """The provenance is inside the weights' file, so that a copy of it alone keeps its tier."""
     about = {"model": checkpoint.model, "provenance": asdict(checkpoint.provenance)}
-    write_tensors(store, WEIGHTS, checkpoint.weights, about)
+    write_arrays(store, name, checkpoint.weights, about)
 
 
-def read_checkpoint(location: str | Path) -> Checkpoint:
-    """From a run's folder, or from its weights' file."""
-    path = Path(location) if Path(location).is_file() else Path(location) / WEIGHTS
-    if not path.is_file():
-        raise NotelakeError(
-            f"{location} has no {WEIGHTS}. Give the --out folder of `notelake train`."
-        )
-    weights, about = read_tensors(path)
+def read_checkpoint(location: str | Path, role: str | None = None) -> Checkpoint:
+    path = weights_path(location, role)
+    weights, about = read_arrays(path)
+    if "provenance" not in about:
+        raise NotelakeError(f"{path} only serves to resume its run. Give the run's folder.")
     return Checkpoint(weights, about["model"], provenance_from(about["provenance"]))
 
 
-def weights_sha256(weights: Tensors) -> str:
+def weights_path(location: str | Path, role: str | None = None) -> Path:
+    """A file is itself. A curriculum gives its last stage for `role`, else its last shared one."""
+    path = Path(location).expanduser()
+    candidates = [path, path / WEIGHTS]
+    if (path / STAGES).is_file():
+        stages = read_json(store_at(path), STAGES, FORMAT, "a curriculum's folder")["stages"]
+        stages.sort(key=lambda stage: (stage["role"] == role, stage["role"] is None))
+        candidates = [path / stage["name"] / WEIGHTS for stage in reversed(stages)]
+    for candidate in candidates:
+        if candidate.is_file():
+            return candidate
+    raise NotelakeError(f"{location} has no {WEIGHTS}. Give the --out folder of `notelake train`.")
+
+
+def weights_sha256(weights: Arrays) -> str:
     checksum = hashlib.sha256()
     for key in sorted(weights):
-        checksum.update(weights[key].detach().cpu().contiguous().numpy().data)
+        checksum.update(np.ascontiguousarray(weights[key]).data)
     return checksum.hexdigest()

@@ -1,26 +1,28 @@
 """Training: shards into a checkpoint."""
 
 import math
-from dataclasses import asdict, dataclass
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+import torch
 
 from ..features.registration import register_if_reachable
-from ..features.shard_format import open_shards
-from ..models.devices import best_device
-from ..models.presets import RENDERERS
 from ..support.errors import NotelakeError
 from ..support.output_folder import claim
 from ..support.provenance import FILE_NAME, Provenance, read_provenance
 from ..support.store import store_at
 from . import loop
-from .cadence import RendererTask
 from .checkpoints import WEIGHTS, read_checkpoint
+from .task import Setup, Task
+from .weights import fill, saved_tensors
 
 DEFAULT_MINUTES = 10.0
-MIN_CONTEXT = 64
-# Few steps fit into a run on a CPU, so there small batches learn more.
-BATCH_SIZES = {"cpu": 2, "cuda": 64}
-LEARNING_RATE_TIMES_WIDTH = 0.32
+# By the first word of a model's name: the module and its function from a Setup to a Task.
+FACTORIES = {"cadence": (".cadence", "cadence_task"), "sag": (".sag", "sag_task")}
 
 
 @dataclass(frozen=True)
@@ -38,52 +40,56 @@ def train(
     minutes: float | None = None,
     init: str | Path | None = None,
     batch_size: int | None = None,
-    context: int = 512,
+    context: int | None = None,
     learning_rate: float | None = None,
     seed: int = 0,
     overwrite: bool = False,
+    settings: dict[str, Any] | None = None,
+    accumulate: int = 1,
+    clock: Callable[[], float] = time.monotonic,
 ) -> Trained:
     """Train until `steps` or `minutes` are spent. The same call resumes a run that was stopped."""
-    if model not in RENDERERS:
-        raise NotelakeError(f"No model is called {model}. Choose from {', '.join(RENDERERS)}.")
-    amounts = {
-        "steps": steps,
-        "minutes": minutes,
-        "batch-size": batch_size,
-        "learning-rate": learning_rate,
-    }
+    amounts = {"steps": steps, "minutes": minutes, "batch-size": batch_size, "context": context}
+    amounts |= {"learning-rate": learning_rate, "accumulate": accumulate}
     for option, amount in amounts.items():
         if amount is not None and not 0 < amount < math.inf:
             raise NotelakeError(f"--{option} must be above 0.")
-    if context < MIN_CONTEXT or seed < 0:
-        raise NotelakeError(f"--context must be at least {MIN_CONTEXT}, and --seed at least 0.")
+    if seed < 0:
+        raise NotelakeError("--seed must be at least 0.")
     store = store_at(out)
     if not store.is_local:
         raise NotelakeError("A run's folder must be on a disk.")
 
-    source = open_shards(shards)
-    batch_size = batch_size or BATCH_SIZES[best_device().type]
-    task = RendererTask(source, model, batch_size, context, seed)
-    parents = [source.provenance]
-    if init is not None:
-        start = read_checkpoint(init)
+    start = None if init is None else read_checkpoint(init)
+    if init and start:
         if start.model["name"] != model:
             raise NotelakeError(f"{init} is a {start.model['name']}, not a {model}.")
         if Path(store.location) in (Path(init).resolve(), Path(init).resolve().parent):
             raise NotelakeError("--init and --out are the same run. Give --out a new folder.")
-        task.model.load_state_dict(start.weights)
-        parents.append(start.provenance)
-    budget = loop.Budget(
-        steps,
-        minutes or (None if steps else DEFAULT_MINUTES),
-        learning_rate or LEARNING_RATE_TIMES_WIDTH / RENDERERS[model].width,
-    )
-    job = {"model": model, "batch_size": batch_size, "context": context, "seed": seed}
-    claim(store, job | asdict(budget) | {"inputs": [p.artifact_id for p in parents]}, overwrite)
+    task = task_of(Setup(str(shards), model, batch_size, context, seed, settings or {}, start))
+    parents = task.parents + ([start.provenance] if start else [])
+    minutes = minutes or (None if steps else DEFAULT_MINUTES)
+    budget = loop.Budget(steps, minutes, learning_rate or task.learning_rate, accumulate, clock)
+    job = amounts | {"model": model, "seed": seed, "settings": settings or {}}
+    claim(store, job | {"inputs": [p.artifact_id for p in parents]}, overwrite)
 
     provenance = (
         read_provenance(store) if store.exists(FILE_NAME) and store.exists(WEIGHTS) else None
     )
     if not (provenance and provenance.details["is_final"]):
-        provenance = loop.run(task, budget, store, parents)
+        provenance = loop.run(task, budget, store, parents, seed)
     return Trained(store.location, provenance, register_if_reachable(provenance, store.location))
+
+
+def task_of(setup: Setup) -> Task:
+    family = setup.model.partition("-")[0]
+    if family not in FACTORIES:
+        raise NotelakeError(
+            f"No model is called {setup.model}. `notelake train --help` lists them."
+        )
+    module, factory = FACTORIES[family]
+    torch.manual_seed(setup.seed)
+    task = getattr(import_module(module, __package__), factory)(setup)
+    if setup.init:
+        fill(saved_tensors(task.model), setup.init.weights)
+    return task
