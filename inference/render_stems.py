@@ -211,11 +211,12 @@ def _planned(row: dict[str, Any]) -> Song:
 
 
 def _excerpt(steps: list[Step], n_steps: int, seed: int) -> list[Step]:
-    """At least two, so that one is sung. Intros and outros come as often as any other section."""
+    """At least two, so that one is sung. Intros and outros come as often as other sections."""
     n_steps = min(max(n_steps, 2), len(steps))
     drawn = np.random.default_rng(seed).integers(1 - n_steps, len(steps))
     first = int(np.clip(drawn, 0, len(steps) - n_steps))
-    return [replace(s, n_bars=min(s.n_bars, EXCERPT_SECTION_BARS)) for s in steps[first:][:n_steps]]
+    kept = [replace(s, n_bars=min(s.n_bars, EXCERPT_SECTION_BARS)) for s in steps[first:][:n_steps]]
+    return kept if kept[0].from_bar is None else [Step("intro", 1), *kept]  # room for a pickup
 
 
 def _caption(section: Label, piece: Piece, beats_s: np.ndarray, keys: list[Label]) -> str:
