@@ -1,0 +1,1 @@
+"""Finding what a piece quotes from the pieces that a model was trained on."""
