@@ -84,6 +84,14 @@ def provenance_of_piece(lake: str, sha256: str) -> Provenance | None:
     )
 
 
+def blocked_among(lake: str, pieces: pa.Table) -> list[str]:
+    query = (
+        "SELECT piece_id FROM piece_tiers SEMI JOIN asked_pieces USING (piece_id) "
+        "WHERE license_tier = 'blocked' ORDER BY piece_id"
+    )
+    return open_lake(lake).snapshot().query(query, asked_pieces=pieces)["piece_id"].to_pylist()
+
+
 def _record(snapshot: Snapshot, provenance: Provenance, location: str) -> None:
     """What it was made from is recorded too, if that was never done, without a location."""
     known = snapshot.query("SELECT artifact_id, location, is_present FROM artifacts").to_pydict()

@@ -19,7 +19,7 @@ from . import (
 )
 
 EXTRAS = {
-    **dict.fromkeys(("torch", "mir_eval"), "models"),
+    **dict.fromkeys(("torch", "tensorboardX", "mir_eval"), "models"),
     **dict.fromkeys(
         ("opencc", "piper", "pretty_midi", "pyphen", "pypinyin", "scipy", "swift_f0"), "song"
     ),

@@ -168,6 +168,14 @@ def _blocked(blocked: "Blocked") -> None:
 
 
 def _trained(trained: "Trained") -> None:
+    for run in trained.stages or [trained]:
+        _run(run)
+    if not trained.is_registered:
+        what = "each stage's folder" if trained.stages else "it"
+        print(f"  Its lake is out of reach. Record {what} later with `notelake register`.")
+
+
+def _run(trained: "Trained") -> None:
     details = trained.provenance.details
     print(
         f"Trained {details['model']} for {count(details['step'], 'step')} "
@@ -177,9 +185,8 @@ def _trained(trained: "Trained") -> None:
         print("  The shards have no validation part, so nothing was measured.")
     else:
         baselines = ", ".join(f"{name} {value:.2f}" for name, value in details["baselines"].items())
-        print(f"  Held out: {details['validation']:.2f} {details['unit']} ({baselines}).")
-    if not trained.is_registered:
-        print("  Its lake is out of reach. Record it later with `notelake register`.")
+        aside = f" ({baselines})" if baselines else ""
+        print(f"  Held out: {details['validation']:.2f} {details['unit']}{aside}.")
 
 
 def _continuation(made: "Continuation") -> None:

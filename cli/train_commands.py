@@ -1,5 +1,6 @@
 """The command that trains."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -24,6 +25,13 @@ def train(
     init: Annotated[
         str | None, Option(metavar="RUN", help="Start from this run's weights.")
     ] = None,
+    curriculum: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Train in stages: a TOML file, or `cadence` for the one that ships.",
+        ),
+    ] = None,
     batch_size: Annotated[
         int | None, Option(help="Examples in a batch of one rank.  [default: the model's]")
     ] = None,
@@ -35,6 +43,10 @@ def train(
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A setting of the model's task. Repeatable."),
+    ] = None,
+    parallel: Annotated[
+        str | None,
+        Option(metavar="ddp|fsdp", help="Under torchrun.  [default: fsdp from 200M parameters]"),
     ] = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
@@ -57,8 +69,11 @@ def train(
         overwrite=overwrite,
         settings=by_name,
         accumulate=accumulate,
+        curriculum=curriculum,
+        parallel=parallel,
     )
-    show(trained)
+    if os.environ.get("RANK", "0") == "0":
+        show(trained)
 
 
 def _name_and_value(setting: str) -> tuple[str, str]:

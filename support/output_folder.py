@@ -8,11 +8,12 @@ from .provenance import read_json, write_json
 from .store import Store
 
 JOB_FILE, JOB_FORMAT = "job.json", 1
+RELEASED = "is_released"  # a folder that any job may claim, though the user keeps files in it
 UNFINISHED = re.compile(r".*\.[0-9a-f]{32}\.partial")  # as a kill leaves it
 # What overwriting removes. Files that the user added stay.
 OURS = re.compile(
-    r"(train|validation|test)-\d+\.tar|index\.parquet|(manifest|provenance)\.json"
-    r"|(model|resume)\.safetensors|metrics\.jsonl"
+    r"(train|validation|test)-\d+\.tar|index\.parquet|(manifest|provenance|stages)\.json"
+    r"|(model|resume)\.safetensors|metrics\.jsonl|events\.out\.tfevents\..*"
 )
 
 
@@ -25,7 +26,7 @@ def claim(store: Store, job: dict[str, Any], overwrite: bool | None) -> None:
     if JOB_FILE in names:
         earlier = read_json(store, JOB_FILE, JOB_FORMAT, "an output of notelake")
         differing = [key for key in job | earlier if job.get(key) != earlier.get(key)]
-        if differing and not overwrite:
+        if differing and not (overwrite or RELEASED in earlier):
             raise NotelakeError(
                 f"{store.location} was made with other settings or inputs ({', '.join(differing)}). "
                 f"Give another folder{'' if overwrite is None else ', or --overwrite to replace it'}."
@@ -36,3 +37,14 @@ def claim(store: Store, job: dict[str, Any], overwrite: bool | None) -> None:
         if UNFINISHED.fullmatch(name) or (overwrite and OURS.fullmatch(name)):
             store.delete(name)
     write_json(store, JOB_FILE, JOB_FORMAT, job)
+
+
+def release(store: Store) -> None:
+    """Remove what a job wrote, and its folder unless the user added to it."""
+    for name in (file.base_name for file in store.list()):
+        if UNFINISHED.fullmatch(name) or OURS.fullmatch(name):
+            store.delete(name)
+    if all(file.base_name == JOB_FILE for file in store.list()):
+        store.delete("")
+    else:
+        write_json(store, JOB_FILE, JOB_FORMAT, {RELEASED: True})

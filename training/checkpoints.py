@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ..support.errors import NotelakeError
-from ..support.provenance import Provenance, check_format, provenance_from, read_json
+from ..support.provenance import Provenance, check_format, provenance_from, read_json, write_json
 from ..support.store import Store, store_at
 
 FORMAT = 1
@@ -64,14 +64,26 @@ def weights_path(location: str | Path, role: str | None = None) -> Path:
     """A file is itself. A curriculum gives its last stage for `role`, else its last shared one."""
     path = Path(location).expanduser()
     candidates = [path, path / WEIGHTS]
-    if (path / STAGES).is_file():
-        stages = read_json(store_at(path), STAGES, FORMAT, "a curriculum's folder")["stages"]
+    if path.is_dir() and (stages := read_stages(store_at(path))):
         stages.sort(key=lambda stage: (stage["role"] == role, stage["role"] is None))
         candidates = [path / stage["name"] / WEIGHTS for stage in reversed(stages)]
     for candidate in candidates:
         if candidate.is_file():
             return candidate
     raise NotelakeError(f"{location} has no {WEIGHTS}. Give the --out folder of `notelake train`.")
+
+
+def write_stages(store: Store, stages: list[dict[str, Any]]) -> None:
+    write_json(store, STAGES, FORMAT, {"stages": stages})
+
+
+def read_stages(store: Store) -> list[dict[str, Any]]:
+    """Empty for a plain run. Only stages that have begun, in a folder of their own, count."""
+    if not store.exists(STAGES):
+        return []
+    stages = read_json(store, STAGES, FORMAT, "a curriculum's folder")["stages"]
+    begun = {file.base_name for file in store.list()}
+    return [stage for stage in stages if stage["name"] in begun]
 
 
 def weights_sha256(weights: Arrays) -> str:

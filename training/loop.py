@@ -1,155 +1,200 @@
 """The one training loop. A model joins it by being a `Task`."""
 
-import math
-import time
+import sys
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, nullcontext
 from dataclasses import asdict, dataclass, field
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
-from ..models.devices import best_device, mixed_precision, seed_torch
+from ..models.devices import mixed_precision, seed_torch
 from ..support.errors import NotelakeError
-from ..support.progress import progress
+from ..support.progress import Advance, progress
 from ..support.provenance import Provenance, made_from, write_provenance
 from ..support.store import Store
-from .checkpoints import (
-    RESUME,
-    Checkpoint,
-    read_arrays,
-    weights_sha256,
-    write_arrays,
-    write_checkpoint,
-)
-from .metrics import Row, Tally, write_metrics
+from . import checkpoints
+from .budget import Budget, Chore, Position
+from .checkpoints import RESUME, Arrays, Checkpoint
+from .metrics import Row, Tally, metrics_log
 from .optimizer import Optimizer
+from .ranks import Ranks, holding_back, spread
+from .stopping import Stop, stops_put_off
 from .task import Batch, Loss, Task
 from .weights import arrays_of, fill, saved_tensors
 
-CHECKPOINT_EVERY_S = 120
+SAVE_EVERY_S, VALIDATE_EVERY_S = 120, 15
 N_ROWS, BATCHES_AHEAD = 100, 2
-WARM_UP_SHARE, COOL_DOWN_SHARE = 0.03, 0.6
-
-
-@dataclass(frozen=True)
-class Budget:
-    """Whichever of steps and minutes ends first. The minutes count updates only, on `clock`."""
-
-    steps: int | None
-    minutes: float | None
-    learning_rate: float
-    accumulate: int = 1
-    clock: Callable[[], float] = time.monotonic
 
 
 @dataclass
-class Position:
-    step: int = 0
-    elapsed_s: float = 0.0
-    metrics: list[Row] = field(default_factory=list)
+class Run:
+    task: Task
+    budget: Budget
+    store: Store
+    parents: list[Provenance]
+    seed: int
+    ranks: Ranks
+    parallel: str | None = None
+    position: Position = field(default_factory=Position)
 
-    def share_of(self, budget: Budget) -> float:
-        by_time = self.elapsed_s / (60 * (budget.minutes or math.inf))
-        return max(by_time, self.step / (budget.steps or math.inf))
+    def finish(self, label: str = "Training") -> Provenance:
+        """Train from where the folder left off until the budget is spent."""
+        self.model = spread(self.task, self.ranks, self.parallel)
+        self.optimizer = Optimizer(self.task.model, self.task.blocks)
+        self.weights = saved_tensors(self.task.model)
+        self._resume()
+        rank, size = self.ranks.rank, self.ranks.size
+        numbers = count(self.position.step * self.budget.accumulate * size + rank, size)
 
+        with stops_put_off() as stop, metrics_log(self.store, rank) as log:
+            with (
+                nullcontext(lambda amount=1, note="": None)
+                if rank
+                else progress(label, 1) as advance,
+                closing(_ahead(self.task, numbers)) as batches,
+            ):
+                is_stopped = self._train(batches, stop, advance, log)
+            if is_stopped:
+                self.ranks.first(self._say_stopped)
+                stop.obey()
+            self._validate(is_final=True)
+            log(self.position.metrics)
+            provenance = self.ranks.first(self._publish, arrays_of(self.weights, rank), True)
+            self.ranks.first(self.store.delete, RESUME)
+            stop.signal_number = int(*self.ranks.largest(stop.signal_number))
+        return provenance
 
-def run(
-    task: Task, budget: Budget, store: Store, parents: list[Provenance], seed: int
-) -> Provenance:
-    """Train from where the folder left off until the budget is spent."""
-    device = best_device()
-    model = task.model.to(device).train()
-    optimizer = Optimizer(model, task.blocks)
-    state = optimizer.state | {f"model/{k}": v for k, v in saved_tensors(model).items()}
-    position = Position()
-    if store.exists(RESUME):
-        arrays, about = read_arrays(Path(store.path(RESUME)))
-        fill(state, arrays)
-        position = Position(**about)
-    tally, saved_s = Tally(), position.elapsed_s
-    numbers = count(position.step * budget.accumulate)
-
-    with progress("Training", 1.0) as advance, closing(_ahead(task, numbers)) as batches:
-        advance(share := position.share_of(budget))
+    def _train(
+        self,
+        batches: Iterator[tuple[int, Batch]],
+        stop: Stop,
+        advance: Advance,
+        log: Callable[[list[Row]], None],
+    ) -> bool:
+        """True if it was stopped early. Ranks decide from agreed numbers only, so they stay in step."""
+        position, clock, tally = self.position, self.budget.clock, Tally()
+        saving, validating = (
+            Chore(s, position.elapsed_s) for s in (SAVE_EVERY_S, VALIDATE_EVERY_S)
+        )
+        advance(share := position.share_of(self.budget))
         while share < 1:
-            started = budget.clock()
-            for _ in range(budget.accumulate):
-                number, batch = next(batches)
-                seed_torch(int(np.random.SeedSequence([seed, number]).generate_state(1)[0]), device)
-                loss = _loss(task, batch, device)
-                (loss.objective / budget.accumulate).backward()
-                tally.add(loss)
-            rate = budget.learning_rate * _rate(share, position.step)
-            if not optimizer.step(rate):
-                raise NotelakeError(
-                    f"Training diverged at step {position.step}. Try a lower --learning-rate."
-                )
-            position.step += 1
-            position.elapsed_s += budget.clock() - started
-            before, share = share, position.share_of(budget)
-            advance(share - before, f"step {position.step:,}, {tally.figure or 0:.2f} {task.unit}")
-            is_saving = position.elapsed_s - saved_s >= CHECKPOINT_EVERY_S and share < 1
-            if is_saving or int(share * N_ROWS) > int(before * N_ROWS):
-                row = {"step": position.step, "minutes": position.elapsed_s / 60, "unit": task.unit}
-                row |= {"train": tally.figure, "parts": tally.means, "learning_rate": rate}
-                position.metrics.append(row)
+            started, rate = clock(), position.learning_rate(self.budget)
+            self._update(batches, rate, tally)
+            took_s, signal_number = self.ranks.largest(clock() - started, stop.signal_number)
+            position.step, position.elapsed_s = position.step + 1, position.elapsed_s + took_s
+            before, share = share, position.share_of(self.budget)
+            advance(
+                share - before, f"step {position.step:,}, {tally.figure or 0:.3g} {self.task.unit}"
+            )
+
+            is_saving = signal_number or (share < 1 and saving.is_due(position.elapsed_s))
+            if int(share * N_ROWS) > int(before * N_ROWS) or signal_number:
+                self._add_row(tally.of_all(self.ranks), rate)
                 tally = Tally()
+                if share < 1 and not signal_number and validating.is_due(position.elapsed_s):
+                    self._do(validating, self._validate)
+                if share < 1:  # the last row waits for its validation
+                    log(position.metrics)
             if is_saving:
-                position.metrics[-1] |= _validate(task, device, is_final=False)
-                write_arrays(store, RESUME, arrays_of(state), asdict(position))
-                _publish(task, store, position, parents, is_final=False)
-                saved_s = position.elapsed_s
+                self._do(saving, self._save)
+            if signal_number:
+                stop.signal_number = int(signal_number)
+                return True
+        return False
 
-    position.metrics[-1] |= _validate(task, device, is_final=True)
-    provenance = _publish(task, store, position, parents, is_final=True)
-    store.delete(RESUME)
-    return provenance
+    def _update(self, batches: Iterator[tuple[int, Batch]], rate: float, tally: Tally) -> None:
+        n_batches, losses = self.budget.accumulate, []
+        for index, (number, batch) in enumerate(islice(batches, n_batches), 1):
+            seed = np.random.SeedSequence([self.seed, number]).generate_state(1).item()
+            with holding_back(self.model) if index < n_batches else nullcontext():
+                losses.append(self._loss(self.model, batch, seed))
+                (losses[-1].objective / n_batches).backward()
+        if not self.optimizer.step(rate):
+            raise NotelakeError(
+                f"Training diverged at step {self.position.step}. Try a lower --learning-rate."
+            )
+        for loss in losses:  # only now, because reading a figure waits for the device
+            tally.add(loss)
+
+    def _loss(self, model: nn.Module, batch: Batch, seed: int) -> Loss:
+        device = self.ranks.device
+        seed_torch(seed, device)
+        with mixed_precision(device):
+            return self.task.loss(model, {name: t.to(device) for name, t in batch.items()})
+
+    def _do(self, chore: Chore, work: Callable[[], None]) -> None:
+        started = self.budget.clock()
+        work()
+        (chore.cost_s,) = self.ranks.largest(self.budget.clock() - started)
+        chore.done_at_s = self.position.elapsed_s
+
+    def _add_row(self, tally: Tally, rate: float) -> None:
+        row = self._place() | {"train": tally.figure, "validation": None, "parts": tally.means}
+        self.position.metrics.append(row | {"learning_rate": rate})
+
+    def _place(self) -> Row:
+        minutes = self.position.elapsed_s / 60
+        return {"step": self.position.step, "minutes": minutes, "unit": self.task.unit}
+
+    @torch.no_grad()
+    def _validate(self, is_final: bool = False) -> None:
+        rank, model, tally = self.ranks.rank, self.task.model.eval(), Tally()
+        batches = enumerate(self.task.validation_batches(is_final))
+        while turn := list(islice(batches, self.ranks.size)):
+            # Under FSDP a rank with no batch left must still take part in the others' pass.
+            number, batch = turn[rank % len(turn)]
+            loss = self._loss(model, batch, number)
+            if rank < len(turn):
+                tally.add(loss)
+        model.train()
+        tally, row = tally.of_all(self.ranks), self.position.metrics[-1]
+        row |= {"validation": tally.figure, "validation_parts": tally.means}
+        if is_final:
+            row["baselines"] = self.ranks.first(self.task.baselines) if tally.count else {}
+
+    def _state(self) -> dict[str, Tensor]:
+        return self.optimizer.state | {f"model/{name}": t for name, t in self.weights.items()}
+
+    def _save(self) -> None:
+        """Weights, moments and position in one file, so that they can never disagree."""
+        state, about = arrays_of(self._state(), self.ranks.rank), asdict(self.position)
+        self.ranks.first(checkpoints.write_arrays, self.store, RESUME, state, about)
+        weights = {n.removeprefix("model/"): a for n, a in state.items() if n.startswith("model/")}
+        self.ranks.first(self._publish, weights, False)
+
+    def _resume(self) -> None:
+        if self.ranks.first(self.store.exists, RESUME):
+            state, position = checkpoints.read_arrays(Path(self.store.path(RESUME)))
+            fill(self._state(), state)
+            self.position = Position(**position)
+
+    def _publish(self, weights: Arrays, is_final: bool) -> Provenance:
+        figures = self.position.metrics[-1] if is_final else self._place()
+        details = {"model": self.task.description["name"], "is_final": is_final, **figures}
+        details["sha256"] = checkpoints.weights_sha256(weights)
+        provenance = made_from("checkpoint", self.parents, details)
+        checkpoints.write_checkpoint(
+            self.store, Checkpoint(weights, self.task.description, provenance)
+        )
+        write_provenance(self.store, provenance)
+        return provenance
+
+    def _say_stopped(self) -> None:
+        message = f"Saved {self.store.location} at step {self.position.step:,}."
+        print(message, "The same command resumes it.", file=sys.stderr)
 
 
-def _ahead(task: Task, numbers: Iterator[int]):  # noqa: ANN202
+def _ahead(task: Task, numbers: Iterator[int]) -> Generator[tuple[int, Batch], None, None]:
+    waiting: deque[tuple[int, Future[Batch]]] = deque()
     with ThreadPoolExecutor(1) as thread:
-        waiting = deque()
         for number in numbers:
             waiting.append((number, thread.submit(task.batch, number)))
             if len(waiting) > BATCHES_AHEAD:
                 first, batch = waiting.popleft()
                 yield first, batch.result()
-
-
-def _rate(share: float, step: int) -> float:
-    warmed = max(share / WARM_UP_SHARE, 0.05 if step == 0 else 0.0)
-    return min(1.0, warmed, 0.02 + (1 - share) / COOL_DOWN_SHARE)
-
-
-def _loss(task: Task, batch: Batch, device: torch.device) -> Loss:
-    with mixed_precision(device):
-        return task.loss(task.model, {name: tensor.to(device) for name, tensor in batch.items()})
-
-
-@torch.no_grad()
-def _validate(task: Task, device: torch.device, is_final: bool) -> Row:
-    task.model.eval()
-    tally = Tally()
-    for number, batch in enumerate(task.validation_batches(is_final)):
-        seed_torch(number, device)
-        tally.add(_loss(task, batch, device))
-    task.model.train()
-    baselines = task.baselines() if is_final and tally.count else {}
-    return {"validation": tally.figure, "validation_parts": tally.means, "baselines": baselines}
-
-
-def _publish(
-    task: Task, store: Store, position: Position, parents: list[Provenance], is_final: bool
-) -> Provenance:
-    weights = arrays_of(saved_tensors(task.model))
-    details = {"model": task.description["name"], "is_final": is_final, **position.metrics[-1]}
-    provenance = made_from("checkpoint", parents, details | {"sha256": weights_sha256(weights)})
-    write_checkpoint(store, Checkpoint(weights, task.description, provenance))
-    write_metrics(store, position.metrics)
-    write_provenance(store, provenance)
-    return provenance

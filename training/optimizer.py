@@ -1,18 +1,21 @@
 """Muon for the blocks' matrices, and AdamW for the rest."""
 
 from collections import defaultdict
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from ..models.muon import MOMENTUM, orthogonalized, step_size
+from .ranks import local, local_like, whole
 
-WEIGHT_DECAY = 0.1
+WEIGHT_DECAY, MAX_GRADIENT_NORM = 0.1, 1.0
+BETAS = (0.9, 0.98)
 MIN_MUON_SIDE = 16
+MAX_STACK_NUMBERS = 2**26  # bounds the memory of orthogonalising many matrices at once
 # Embedding rows are each seen rarely and are large, so they learn faster and never decay.
 TABLE_FACTOR, VECTOR_FACTOR = 15, 4
-BETAS = (0.9, 0.98)
 
 
 class Optimizer:
@@ -22,10 +25,12 @@ class Optimizer:
         kinds = (nn.Embedding, nn.EmbeddingBag)
         tables = {module.weight for module in model.modules() if isinstance(module, kinds)}
         in_blocks = {parameter for block in blocks for parameter in block.parameters()}
-        self.parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
+        self.parameters: dict[str, Any] = {
+            name: p for name, p in model.named_parameters() if p.requires_grad
+        }
         self.state: dict[str, Tensor] = {}
         self.by_shape: dict[torch.Size, list[str]] = defaultdict(list)  # for Muon
-        self.by_pace: dict[tuple[float, float], list[str]] = defaultdict(list)  # factor and decay
+        self.by_factor: dict[float, list[str]] = defaultdict(list)  # for AdamW
         for name, p in self.parameters.items():
             self.state[f"momentum/{name}"] = torch.zeros_like(p)
             if p in in_blocks and p not in tables and p.ndim == 2 and min(p.shape) >= MIN_MUON_SIDE:
@@ -34,49 +39,51 @@ class Optimizer:
             self.state[f"square/{name}"] = torch.zeros_like(p)
             self.state[f"count/{name}"] = torch.zeros((), device=p.device)
             factor = TABLE_FACTOR if p in tables else VECTOR_FACTOR if p.ndim < 2 else 1
-            self.by_pace[factor, WEIGHT_DECAY * (factor == 1)].append(name)
+            self.by_factor[factor].append(name)
 
     @torch.no_grad()
     def step(self, rate: float) -> bool:
         """Use up the gradients. False, with nothing changed, if they are not finite."""
         parameters = list(self.parameters.values())
-        if not nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True).isfinite():
+        for parameter in parameters:
+            if parameter.grad is None:  # as under FSDP, so that any number of ranks agree
+                parameter.grad = torch.zeros_like(parameter)
+        norm = nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM, foreach=True)
+        if not whole(norm).isfinite():
             return False
-        for names in self.by_shape.values():
-            if used := self._used(names):
-                self._muon(used, rate)
-        for (factor, decay), names in self.by_pace.items():
-            if used := self._used(names):
-                self._adamw(used, factor * rate, decay)
+        for shape, names in self.by_shape.items():
+            n_at_once = max(1, MAX_STACK_NUMBERS // shape.numel())
+            for first in range(0, len(names), n_at_once):
+                self._muon(names[first : first + n_at_once], rate)
+        for factor, names in self.by_factor.items():
+            self._adamw(names, factor * rate, WEIGHT_DECAY if factor == 1 else 0.0)
         for parameter in parameters:
             parameter.grad = None
         return True
 
-    def _used(self, names: list[str]) -> dict[str, Tensor]:
-        gradients = {name: self.parameters[name].grad for name in names}
-        return {name: gradient for name, gradient in gradients.items() if gradient is not None}
+    def _states(self, kind: str, names: list[str]) -> list[Tensor]:
+        return [local(self.state[f"{kind}/{name}"]) for name in names]
 
-    def _states(self, kind: str, gradients: dict[str, Tensor]) -> list[Tensor]:
-        return [self.state[f"{kind}/{name}"] for name in gradients]
-
-    def _muon(self, gradients: dict[str, Tensor], rate: float) -> None:
-        matrices: list[Tensor] = [self.parameters[name] for name in gradients]
-        steps, momenta = list(gradients.values()), self._states("momentum", gradients)
+    def _muon(self, names: list[str], rate: float) -> None:
+        matrices = [self.parameters[name] for name in names]
+        steps, momenta = [local(m.grad) for m in matrices], self._states("momentum", names)
         torch._foreach_lerp_(momenta, steps, 1 - MOMENTUM)
-        torch._foreach_lerp_(steps, momenta, MOMENTUM)
-        stack = torch.stack(steps)
-        stack = orthogonalized(stack.bfloat16() if stack.is_cuda else stack).to(stack.dtype)
-        torch._foreach_mul_(matrices, 1 - rate * WEIGHT_DECAY)
-        torch._foreach_add_(matrices, list(stack), alpha=-step_size(rate, max(matrices[0].shape)))
+        torch._foreach_lerp_(steps, momenta, MOMENTUM)  # Nesterov's, in place of the gradients
+        # A rank of FSDP holds some rows of each matrix, but only a whole one can be orthogonalised.
+        stack = torch.stack([matrix.grad for matrix in matrices])
+        made = orthogonalized(whole(stack.bfloat16() if stack.is_cuda else stack))
+        rows, size = [local(m) for m in matrices], step_size(rate, max(matrices[0].shape))
+        torch._foreach_mul_(rows, 1 - rate * WEIGHT_DECAY)
+        torch._foreach_add_(rows, local_like(made.to(stack.dtype), stack).unbind(), alpha=-size)
 
-    def _adamw(self, gradients: dict[str, Tensor], rate: float, decay: float) -> None:
+    def _adamw(self, names: list[str], rate: float, decay: float) -> None:
         adamw(
-            [self.parameters[name] for name in gradients],
-            list(gradients.values()),
-            self._states("momentum", gradients),
-            self._states("square", gradients),
+            [local(self.parameters[name]) for name in names],
+            [local(self.parameters[name].grad) for name in names],
+            self._states("momentum", names),
+            self._states("square", names),
             [],
-            self._states("count", gradients),
+            self._states("count", names),
             fused=True,
             amsgrad=False,
             beta1=BETAS[0],

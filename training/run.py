@@ -1,24 +1,35 @@
-"""Training: shards into a checkpoint."""
+"""Training: shards into a checkpoint, or through a curriculum into several."""
 
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from ..features.registration import register_if_reachable
+from ..features.registration import refuse_blocked, register_if_reachable
 from ..support.errors import NotelakeError
-from ..support.output_folder import claim
+from ..support.output_folder import claim, release
 from ..support.provenance import FILE_NAME, Provenance, read_provenance
-from ..support.store import store_at
-from . import loop
-from .checkpoints import WEIGHTS, read_checkpoint
+from ..support.store import Store, store_at
+from .budget import Budget
+from .checkpoints import (
+    RESUME,
+    WEIGHTS,
+    Checkpoint,
+    read_checkpoint,
+    read_stages,
+    weights_path,
+    write_stages,
+)
+from .curriculum import Stage, divided, read_curriculum
+from .loop import Run
+from .ranks import PARALLEL, Ranks, joined_ranks
 from .task import Setup, Task
-from .weights import fill, saved_tensors
+from .weights import Shapes, check_fit, fill, saved_tensors, shapes_of
 
 DEFAULT_MINUTES = 10.0
 # By the first word of a model's name: the module and its function from a Setup to a Task.
@@ -30,6 +41,20 @@ class Trained:
     location: str
     provenance: Provenance  # its details hold the steps, the validation figure and the baselines
     is_registered: bool
+    stages: list["Trained"] = field(default_factory=list)  # the provenance is then the last one's
+
+
+@dataclass(frozen=True)
+class Job:
+    setup: Setup
+    steps: int | None
+    minutes: float | None
+    learning_rate: float | None  # None is the task's
+    accumulate: int
+    clock: Callable[[], float]
+    parallel: str | None
+    ranks: Ranks
+    learning_rate_factor: float = 1.0
 
 
 def train(
@@ -46,39 +71,34 @@ def train(
     overwrite: bool = False,
     settings: dict[str, Any] | None = None,
     accumulate: int = 1,
+    curriculum: str | Path | None = None,
+    parallel: str | None = None,
     clock: Callable[[], float] = time.monotonic,
 ) -> Trained:
     """Train until `steps` or `minutes` are spent. The same call resumes a run that was stopped."""
     amounts = {"steps": steps, "minutes": minutes, "batch-size": batch_size, "context": context}
-    amounts |= {"learning-rate": learning_rate, "accumulate": accumulate}
-    for option, amount in amounts.items():
+    for option, amount in (
+        amounts | {"learning-rate": learning_rate, "accumulate": accumulate}
+    ).items():
         if amount is not None and not 0 < amount < math.inf:
             raise NotelakeError(f"--{option} must be above 0.")
-    if seed < 0:
-        raise NotelakeError("--seed must be at least 0.")
+    if not 0 <= seed < 2**32:
+        raise NotelakeError(f"--seed must be from 0 to {2**32 - 1:,}.")
+    if parallel not in (None, *PARALLEL):
+        raise NotelakeError(f"--parallel must be {' or '.join(PARALLEL)}.")
     store = store_at(out)
     if not store.is_local:
         raise NotelakeError("A run's folder must be on a disk.")
-
-    start = None if init is None else read_checkpoint(init)
-    if init and start:
-        if start.model["name"] != model:
-            raise NotelakeError(f"{init} is a {start.model['name']}, not a {model}.")
-        if Path(store.location) in (Path(init).resolve(), Path(init).resolve().parent):
-            raise NotelakeError("--init and --out are the same run. Give --out a new folder.")
-    task = task_of(Setup(str(shards), model, batch_size, context, seed, settings or {}, start))
-    parents = task.parents + ([start.provenance] if start else [])
+    stages = None if curriculum is None else read_curriculum(curriculum)
+    start = None if init is None else _starting_point(init, model, store)
+    setup = Setup(str(shards), model, batch_size, context, seed, settings or {}, start)
     minutes = minutes or (None if steps else DEFAULT_MINUTES)
-    budget = loop.Budget(steps, minutes, learning_rate or task.learning_rate, accumulate, clock)
-    job = amounts | {"model": model, "seed": seed, "settings": settings or {}}
-    claim(store, job | {"inputs": [p.artifact_id for p in parents]}, overwrite)
 
-    provenance = (
-        read_provenance(store) if store.exists(FILE_NAME) and store.exists(WEIGHTS) else None
-    )
-    if not (provenance and provenance.details["is_final"]):
-        provenance = loop.run(task, budget, store, parents, seed)
-    return Trained(store.location, provenance, register_if_reachable(provenance, store.location))
+    with joined_ranks() as ranks:
+        job = Job(setup, steps, minutes, learning_rate, accumulate, clock, parallel, ranks)
+        if stages:
+            return _train_stages(job, stages, store, overwrite)
+        return _train_one(job, store, overwrite, "Training")
 
 
 def task_of(setup: Setup) -> Task:
@@ -93,3 +113,111 @@ def task_of(setup: Setup) -> Task:
     if setup.init:
         fill(saved_tensors(task.model), setup.init.weights)
     return task
+
+
+def _starting_point(init: str | Path, model: str, out: Store) -> Checkpoint:
+    start, folder = read_checkpoint(init), weights_path(init).resolve().parent
+    if start.model["name"] != model:
+        raise NotelakeError(f"{init} is a {start.model['name']}, not a {model}.")
+    if str(folder) in (out.location, *(out.path(stage["name"]) for stage in read_stages(out))):
+        raise NotelakeError("--init and --out are the same run. Give --out a new folder.")
+    return start
+
+
+def _train_one(job: Job, store: Store, overwrite: bool, label: str) -> Trained:
+    task, setup, ranks = task_of(job.setup), job.setup, job.ranks
+    parents = task.parents + ([setup.init.provenance] if setup.init else [])
+    ranks.first(refuse_blocked, setup.shards, task.parents)
+    ranks.first(_claim, job, store, parents, [], overwrite)
+    if not (provenance := ranks.first(_finished, store)):
+        rate = (job.learning_rate or task.learning_rate) * job.learning_rate_factor
+        budget = Budget(job.steps, job.minutes, rate, job.accumulate, job.clock)
+        provenance = Run(task, budget, store, parents, setup.seed, ranks, job.parallel).finish(
+            label
+        )
+    is_registered = ranks.first(register_if_reachable, provenance, store.location)
+    return Trained(store.location, provenance, is_registered)
+
+
+def _train_stages(job: Job, stages: list[Stage], store: Store, overwrite: bool) -> Trained:
+    jobs = _stage_jobs(job, stages)
+    parents = job.ranks.first(_try_stages, stages, jobs)
+    job.ranks.first(refuse_blocked, job.setup.shards, parents)
+    parents += [job.setup.init.provenance] if job.setup.init else []
+    job.ranks.first(_claim, job, store, parents, stages, overwrite)
+    done: list[Trained] = []
+    for number, (stage, own) in enumerate(zip(stages, jobs, strict=True), 1):
+        if stage.start:
+            own = replace(
+                own, setup=replace(own.setup, init=read_checkpoint(store.path(stage.start)))
+            )
+        label = f"Stage {number} of {len(stages)}, {stage.name}"
+        done.append(_train_one(own, store_at(store.path(stage.name)), False, label))
+    return Trained(store.location, done[-1].provenance, all(t.is_registered for t in done), done)
+
+
+def _stage_jobs(job: Job, stages: list[Stage]) -> list[Job]:
+    """What was asked for outright wins over the file. Each stage has its own seed, so new batches."""
+    jobs, asked = [], job.setup
+    budgets = divided(stages, job.steps, job.minutes)
+    for number, (stage, (steps, minutes)) in enumerate(zip(stages, budgets, strict=True)):
+        setup = replace(
+            asked,
+            batch_size=asked.batch_size or stage.batch_size,
+            context=asked.context or stage.context,
+            seed=(asked.seed + number * 1_000_003) % 2**32,
+            settings=stage.settings | asked.settings,
+            init=None if stage.start else asked.init,
+        )
+        factor = stage.learning_rate_factor
+        jobs.append(
+            replace(job, setup=setup, steps=steps, minutes=minutes, learning_rate_factor=factor)
+        )
+    return jobs
+
+
+def _try_stages(stages: list[Stage], jobs: list[Job]) -> list[Provenance]:
+    """Make every stage's task and first batch now, so that none fails hours in. Gives the inputs."""
+    shapes: dict[str, Shapes] = {}
+    parents: list[Provenance] = []
+    for stage, job in zip(stages, jobs, strict=True):
+        try:
+            task = task_of(job.setup)
+            task.batch(0)
+            shapes[stage.name], parents = shapes_of(saved_tensors(task.model)), list(task.parents)
+            check_fit(shapes[stage.name], shapes[stage.start or stage.name])
+        except NotelakeError as error:
+            raise NotelakeError(f"Stage {stage.name}: {error}") from error
+    return parents
+
+
+def _claim(
+    job: Job, store: Store, parents: list[Provenance], stages: list[Stage], overwrite: bool
+) -> None:
+    setup = job.setup
+    about = {key: getattr(setup, key) for key in ("model", "batch_size", "context", "seed")}
+    about |= {key: getattr(job, key) for key in ("steps", "minutes", "learning_rate")}
+    about |= {
+        # A run may resume on any number of ranks that makes the same updates.
+        "batches_per_update": job.accumulate * job.ranks.size,
+        "settings": _as_text(setup.settings),
+        "curriculum": [asdict(s) | {"settings": _as_text(s.settings)} for s in stages],
+        "inputs": [parent.artifact_id for parent in parents],
+    }
+    for earlier in read_stages(store) if overwrite else []:
+        release(store_at(store.path(earlier["name"])))
+    claim(store, about, overwrite)
+    if stages:
+        write_stages(store, [{"name": stage.name, "role": stage.role} for stage in stages])
+
+
+def _as_text(settings: dict[str, Any]) -> dict[str, str]:
+    return {name: str(value) for name, value in settings.items()}
+
+
+def _finished(store: Store) -> Provenance | None:
+    provenance = read_provenance(store) if store.exists(FILE_NAME) else None
+    if not (provenance and provenance.details["is_final"] and store.exists(WEIGHTS)):
+        return None
+    store.delete(RESUME)  # a kill at the very end leaves it
+    return provenance

@@ -1,11 +1,16 @@
 """Between a model's tensors and a checkpoint's arrays."""
 
+from collections.abc import Iterator, Mapping
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..support.errors import NotelakeError
 from .checkpoints import Arrays
+from .ranks import local, local_like, whole
+
+Shapes = dict[str, tuple[int, ...]]
 
 
 def saved_tensors(model: nn.Module) -> dict[str, Tensor]:
@@ -18,22 +23,32 @@ def saved_tensors(model: nn.Module) -> dict[str, Tensor]:
     }
 
 
-def arrays_of(tensors: dict[str, Tensor]) -> Arrays:
-    return {name: _array(tensor.detach().cpu()) for name, tensor in tensors.items()}
+def arrays_of(tensors: dict[str, Tensor], rank: int = 0) -> Arrays:
+    """All ranks give their rows, and only rank 0 keeps the result."""
+    return {name: array for name, array in _arrays(tensors) if rank == 0}
+
+
+def _arrays(tensors: dict[str, Tensor]) -> Iterator[tuple[str, np.ndarray]]:
+    for name, tensor in tensors.items():
+        tensor = whole(tensor.detach()).cpu()
+        yield name, (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
+def shapes_of(weights: Mapping[str, Tensor | np.ndarray]) -> Shapes:
+    return {name: tuple(weight.shape) for name, weight in weights.items()}
+
+
+def check_fit(needed: Shapes, saved: Shapes) -> None:
+    if differing := sorted(needed.items() ^ saved.items()):
+        raise NotelakeError(
+            f"The weights to start from do not fit this model: they differ in {differing[0][0]}. "
+            "Give the settings that they were trained with."
+        )
 
 
 @torch.no_grad()
 def fill(tensors: dict[str, Tensor], arrays: Arrays) -> None:
     """The arrays may be of any precision."""
-    for name in sorted(tensors.keys() | arrays.keys()):
-        if name not in tensors or name not in arrays or tensors[name].shape != arrays[name].shape:
-            raise NotelakeError(
-                f"The saved weights do not fit this model: they differ in {name}. "
-                "Give the settings that they were trained with."
-            )
+    check_fit(shapes_of(tensors), shapes_of(arrays))
     for name, tensor in tensors.items():
-        tensor.copy_(torch.tensor(arrays[name]))
-
-
-def _array(tensor: Tensor) -> np.ndarray:
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
+        local(tensor).copy_(local_like(torch.tensor(arrays[name]), tensor))

@@ -1,52 +1,355 @@
+import itertools
 import json
-import math
 import os
 import shutil
+import signal
+import socket
+import struct
 import subprocess
 import sys
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+import toy_task
 from lakes import rows
-from midi_files import piano, unrelated
+from midi_files import unrelated
+from tensorboardX.proto.event_pb2 import Event
+from toy_task import BRIEF, Killed, ToyTask, at_loss, die
 
 from notelake.catalog.artifacts import register
 from notelake.catalog.splits import split
-from notelake.features.epc import contract as epc
-from notelake.features.epc.decoder import decode
-from notelake.features.epc.encoder import encode
-from notelake.features.epc.performance import performance_of
+from notelake.catalog.takedown import block
 from notelake.features.shard_format import open_shards
 from notelake.features.shard_writer import write_shards
+from notelake.models.muon import muon_step, orthogonalized
 from notelake.support.errors import NotelakeError
-from notelake.training import cadence, loop
-from notelake.training.baselines import bits_per_note
-from notelake.training.checkpoints import read_checkpoint
-from notelake.training.crops import QUALITY_WEIGHTS, crops_of
+from notelake.support.store import Store, store_at
+from notelake.training import budget, loop, run
+from notelake.training.checkpoints import read_checkpoint, write_checkpoint
+from notelake.training.curriculum import Stage, divided, read_curriculum
+from notelake.training.optimizer import WEIGHT_DECAY, Optimizer
 from notelake.training.run import train
+from notelake.training.task import Setup, settings_as
 
-QUICK = {"steps": 6, "batch_size": 2, "context": 64}
+FORK = """
+[[stage]]
+name = "shared"
+share = 2
+context = 32
+
+[[stage]]
+name = "g"
+share = 1
+role = "compose"
+learning_rate_factor = 0.5
+settings = { slope = 2 }
+
+[[stage]]
+name = "c"
+from = "shared"
+share = 1
+role = "continue"
+context = 64
+
+[[stage]]
+name = "g-gold"
+from = "g"
+share = 1
+"""
 
 
 @pytest.fixture
-def quick_validation(monkeypatch):
-    monkeypatch.setattr(cadence, "N_FINAL_CROPS", 4)
+def toy(monkeypatch, tmp_path):
+    """Trains the toy, on "shards" that are named after their tier."""
+    monkeypatch.setitem(run.FACTORIES, "toy", toy_task.FACTORY)
+    return lambda name, tier="open", **options: train(tier, "toy", tmp_path / name, **options)
 
 
 @pytest.fixture
-def shards(add, lake, quick_validation):
-    add(unrelated(8), license="CC0-1.0", rights="cleared")
-    split(lake)
-    return Path(write_shards(lake).location)
+def fork(tmp_path):
+    (tmp_path / "fork.toml").write_text(FORK)
+    return tmp_path / "fork.toml"
 
 
-def example_crops(example_build):
-    return crops_of(open_shards(example_build / "shards"), "train", 100, QUALITY_WEIGHTS, 0.5)
+@pytest.fixture
+def always_saving(monkeypatch):
+    monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
+    monkeypatch.setattr(budget, "MAX_CHORE_SHARE", np.inf)
 
 
-def test_training_learns_and_records_its_origin(example_run, example_build):
+def assert_same_weights(one, other, tolerance=0):
+    weights = (read_checkpoint(folder).weights for folder in (one, other))
+    torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
+
+
+def table(folder):
+    return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
+
+
+def curve(folder, tag):
+    (path,), points = Path(folder).glob("events.*"), []
+    data = path.read_bytes()
+    while data:  # a record is its length, a checksum, an event and another checksum
+        (size,) = struct.unpack_from("<Q", data)
+        event, data = Event.FromString(data[12 : 12 + size]), data[16 + size :]
+        points += [(event.step, v.simple_value) for v in event.summary.value if v.tag == tag]
+    return points
+
+
+def test_a_run_learns_and_leaves_its_curves(toy, monkeypatch):
+    monkeypatch.setattr(loop, "VALIDATE_EVERY_S", 0)
+    trained = toy("run", steps=200, clock=itertools.count().__next__)
+    details, metrics = trained.provenance.details, table(trained.location)
+    assert details["validation"] < details["baselines"]["zero"] / 20
+    assert len(metrics) == 100 and metrics[-1].items() <= details.items()
+    assert 3 < sum(row["validation"] is not None for row in metrics) < 10
+    rates = [row["learning_rate"] for row in metrics]
+    assert rates[0] < rates[20] == ToyTask.learning_rate > 20 * rates[-1]
+    logged = [(row["step"], row["parts"]["size"]) for row in metrics]
+    np.testing.assert_allclose(curve(trained.location, "train/size"), logged, rtol=1e-6)
+    assert curve(trained.location, "validation/squares")[-1] == (
+        200,
+        pytest.approx(details["validation"]),
+    )
+    assert "frozen" not in read_checkpoint(trained.location).weights
+
+
+def test_minutes_are_counted_on_the_given_clock(toy):
+    details = toy("run", minutes=0.1, clock=itertools.count().__next__).provenance.details
+    assert (details["step"], details["minutes"]) == (6, 0.1)
+
+
+def test_the_optimiser_is_muon_in_the_blocks_and_adamw_elsewhere():
+    ours, theirs = (torch.manual_seed(0) and toy_task.Toy(3) for _ in range(2))
+    optimizer = Optimizer(ours, list(ours.blocks))
+    momenta = {p: torch.zeros_like(p) for p in theirs.blocks.parameters() if p.ndim == 2}
+    groups = [
+        {"params": [theirs.table.weight], "lr": 0.15},
+        {"params": [p for p in theirs.parameters() if p.ndim == 1], "lr": 0.04},
+        {"params": [theirs.sometimes.weight, theirs.head.weight], "weight_decay": WEIGHT_DECAY},
+    ]
+    adamw = torch.optim.AdamW(groups, 0.01, (0.9, 0.98), weight_decay=0)
+    for _ in range(3):
+        for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
+            if mine.requires_grad:
+                mine.grad = torch.randn_like(mine)
+                other.grad = mine.grad.clone()
+        assert optimizer.step(0.01)
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)
+        adamw.step()
+        for matrix, momentum in momenta.items():
+            muon_step(matrix, momentum, 0.01, WEIGHT_DECAY, 21)
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    values = torch.linalg.svdvals(
+        orthogonalized(torch.randn(2, 60, 20) * torch.tensor([[[1]], [[50]]]))
+    )
+    assert values.min() > 0.6 and values.max() < 1.2
+
+
+def test_divergence_is_told_and_publishes_nothing(toy, tmp_path):
+    with pytest.raises(NotelakeError, match="diverged at step"):
+        toy("run", steps=20, learning_rate=1e12)
+    assert not list(tmp_path.glob("run/*.safetensors"))
+
+
+@pytest.mark.parametrize(
+    "number, stop", [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
+)
+def test_a_signal_saves_first_and_nothing_is_done_twice(toy, tmp_path, number, stop):
+    whole, handler = toy("whole", steps=6), signal.getsignal(number)
+    with at_loss(4, lambda: signal.raise_signal(number)), pytest.raises(stop):
+        toy("stopped", steps=6)
+    assert signal.getsignal(number) == handler
+    assert read_checkpoint(tmp_path / "stopped").provenance.details["step"] == 4
+    with at_loss(2 + 3 + 1, die):  # two updates and three validation batches are left
+        resumed = toy("stopped", steps=6)
+        assert toy("stopped", steps=6) == resumed
+    assert_same_weights(whole.location, resumed.location)
+    assert curve(whole.location, "train/squares") == curve(resumed.location, "train/squares")
+    with pytest.raises(NotelakeError, match=r"other settings or inputs \(seed\)"):
+        toy("stopped", steps=6, seed=1)
+
+
+def test_a_curriculum_that_is_killed_again_and_again_ends_the_same(
+    toy, fork, tmp_path, always_saving, monkeypatch
+):
+    options = {"steps": 12, "accumulate": 2, "curriculum": fork}
+    whole, write, dead = toy("whole", **options), Store.write, set()
+
+    def die_before_each_new_write(store, name, data):
+        step = (
+            (table(store.location) or [{}])[-1].get("step") if store.exists("metrics.jsonl") else 0
+        )
+        if (moment := (store.location, name, step)) not in dead:
+            dead.add(moment)
+            die()
+        write(store, name, data)
+
+    monkeypatch.setattr(Store, "write", die_before_each_new_write)
+    resumed = None
+    while not resumed:
+        with suppress(Killed):
+            resumed = toy("killed", **options)
+    assert len(dead) > 40
+    for one, other in zip(whole.stages, resumed.stages, strict=True):
+        assert_same_weights(one.location, other.location)
+        assert curve(one.location, "train/squares") == curve(other.location, "train/squares")
+    assert not list(tmp_path.glob("killed/*/resume*"))
+
+
+def test_stages_fork_inherit_and_are_found_by_role(toy, fork, tmp_path):
+    start = toy("start", "research", steps=1)
+    trained = toy("run", steps=24, curriculum=fork, init=start.location)
+    shared, g, c, gold = (stage.provenance for stage in trained.stages)
+    assert [p.parents[-1] for p in (shared, g, c, gold)] == [start.provenance, shared, shared, g]
+    assert [p.details["step"] for p in (shared, g, c, gold)] == [9, 5, 5, 5]
+    assert gold.license_tier == "research"
+    assert c.details["baselines"] == shared.details["baselines"] != g.details["baselines"]
+    assert gold.details["baselines"] == g.details["baselines"]
+    assert gold.details["learning_rate"] == 2 * g.details["learning_rate"]
+    found = [read_checkpoint(trained.location, role) for role in (None, "compose", "continue")]
+    assert [each.provenance for each in found] == [shared, gold, c]
+    assert [each.model["context"] for each in found] == [32, 32, 64]
+    shutil.rmtree(tmp_path / "run" / "c")
+    assert read_checkpoint(trained.location, "continue").provenance == shared
+
+    with pytest.raises(NotelakeError, match="the same run"):
+        toy("run", steps=4, curriculum=fork, init=trained.location, overwrite=True)
+    (tmp_path / "run" / "g" / "notes.txt").write_text("mine")
+    again = toy("run", steps=4, curriculum=fork, context=16, overwrite=True)
+    assert read_checkpoint(again.location, "continue").model["context"] == 16
+    plain = toy("run", steps=1, overwrite=True)
+    assert read_checkpoint(plain.location, "compose").provenance == plain.provenance
+    assert sorted(path.name for path in tmp_path.glob("run/*/*")) == ["job.json", "notes.txt"]
+
+
+@pytest.mark.parametrize(
+    "old, new, message",
+    [
+        ("slope = 2", "slop = 2", "Stage g: No setting is called slop"),
+        ("slope = 2", "n_blocks = 2", "Stage g: The weights to start from do not fit"),
+        ("context = 64", "slope = 2", r"stage 3: A stage has no slope.*\[stage.settings\]"),
+        ('from = "g"', 'from = "g-gold"', "no stage before it"),
+        ('name = "c"', 'name = "G"', "a name of its own"),
+        ('name = "c"', 'name = "../c"', "a name of its own"),
+        ("share = 2", "", "needs a share"),
+        ("share = 2", "share = 0", "share must be above 0"),
+        ("share = 2", "share = nan", "share must be a number"),
+        ("context = 64", "context = 6.4", "context must be a whole number"),
+        ('"continue"', '"continuing"', "role must be compose or continue"),
+        ('"continue"', "continue", "not valid TOML.*line 18"),
+        ("[[stage]]", "[[stages]]", "but it has stages"),
+    ],
+)
+def test_a_faulty_curriculum_is_refused_before_any_training(toy, fork, tmp_path, old, new, message):
+    fork.write_text(FORK.replace(old, new))
+    with pytest.raises(NotelakeError, match=message):
+        toy("run", steps=4, curriculum=fork)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_curriculum_as_windows_saves_it(fork, encoding):
+    clean = read_curriculum(fork)
+    fork.write_text(FORK, encoding, newline="\r\n")
+    assert read_curriculum(fork) == clean
+
+
+def test_a_budget_is_divided_whole():
+    stages = [Stage(share=share) for share in (97, 1, 2)]
+    assert divided(stages, 5, None) == [(3, None), (1, None), (1, None)]
+    assert [minutes for _, minutes in divided(stages, None, 10)] == pytest.approx([9.7, 0.1, 0.2])
+    with pytest.raises(NotelakeError, match="at least 3"):
+        divided(stages, 2, None)
+
+
+def test_settings_are_read_as_typed():
+    @dataclass
+    class Settings:
+        share: float = 0.5
+        n: int | None = None
+        is_on: bool = False
+        without: str = ""
+
+    typed = {"share": "1", "n": "1e3", "is_on": "True", "without": "plan"}
+    assert settings_as(Settings, typed) == Settings(1.0, 1000, True, "plan")
+    for wrong in ({"share": "0,5"}, {"share": True}, {"n": 1.5}, {"is_on": "2"}, {"without": 1}):
+        with pytest.raises(NotelakeError, match=f"{next(iter(wrong))} must be"):
+            settings_as(Settings, wrong)
+
+
+def test_fine_tuning_starts_from_half_precision_and_inherits_the_tier(toy, tmp_path):
+    start = read_checkpoint(toy("start", "research", steps=20).location)
+    halved = {name: weight.astype(np.float16) for name, weight in start.weights.items()}
+    write_checkpoint(store_at(tmp_path), replace(start, weights=halved), "half.safetensors")
+    tuned = toy("tuned", steps=1, seed=1, init=tmp_path / "half.safetensors")
+    assert tuned.provenance.license_tier == "research"
+    moved = read_checkpoint(tuned.location).weights["head.weight"] - halved["head.weight"]
+    assert 0 < abs(moved).max() < 0.001
+    with pytest.raises(NotelakeError, match=r"differ in blocks\.2"):
+        toy("other", steps=1, init=tuned.location, settings={"n_blocks": 2})
+
+
+def test_a_checkpoint_is_read_without_torch_and_is_never_a_pickle(toy, tmp_path):
+    code = (
+        "import sys; from notelake.training.checkpoints import read_checkpoint as read\n"
+        "assert read(sys.argv[1]).weights and 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code, toy("run", steps=1).location], check=True)
+    torch.save({"a": torch.zeros(1)}, tmp_path / "model.safetensors")
+    with pytest.raises(NotelakeError, match="no checkpoint"):
+        read_checkpoint(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def two_ranks(tmp_path_factory, example_build):
+    folder = tmp_path_factory.mktemp("ranks")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = (
+        f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    )
+    script = Path(toy_task.__file__).with_name("toy_ranks.py")
+    said = subprocess.check_output(
+        [sys.executable, *launch.split(), script, folder, example_build / "shards"],
+        cwd=folder.parent,
+        env=os.environ
+        | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1), "CUDA_VISIBLE_DEVICES": ""},
+        timeout=300,
+    )
+    assert said.count(b"Trained toy for 8 steps") == 1
+    return folder
+
+
+@pytest.mark.parametrize("parallel", ["ddp", "fsdp"])
+def test_two_ranks_equal_one_with_the_same_batches_and_resume_exactly(two_ranks, toy, parallel):
+    alone = toy("alone", steps=8, accumulate=4).location
+    assert_same_weights(alone, two_ranks / parallel, tolerance=1e-4)
+    for key in ("train", "validation"):
+        figures = [[row[key] for row in table(f)] for f in (alone, two_ranks / parallel)]
+        assert figures[0] == pytest.approx(figures[1], rel=1e-3)
+    assert_same_weights(two_ranks / parallel, two_ranks / f"{parallel}-broken")
+    assert len(curve(two_ranks / parallel, "train/squares")) == 8
+
+
+def test_ranks_agree_on_a_signal_the_time_and_a_refusal(two_ranks):
+    said = [json.loads((two_ranks / f"rank-{rank}.json").read_text()) for rank in range(2)]
+    assert said == [[128 + signal.SIGTERM] * 2 + [4, "refused"]] * 2
+
+
+def test_two_ranks_train_cadence_from_a_single_shard(two_ranks, example_build, tmp_path):
+    assert len(list((example_build / "shards").glob("train-*.tar"))) == 1
+    alone = train(example_build / "shards", "cadence-tiny", tmp_path / "run", accumulate=2, **BRIEF)
+    ours, theirs = table(alone.location)[-1], table(two_ranks / "cadence")[-1]
+    for key in ("train", "validation"):
+        assert ours[key] == pytest.approx(theirs[key], rel=1e-3)
+
+
+def test_cadence_learns_and_records_its_origin(example_run, example_build):
     details = example_run.provenance.details
     assert details["validation"] < details["baselines"]["unigram"]
     stored = read_checkpoint(example_run.location).provenance
@@ -57,77 +360,17 @@ def test_training_learns_and_records_its_origin(example_run, example_build):
     assert rows(example_build / "lake", seen) == rows(example_build / "lake", in_train)
 
 
-def test_the_bigram_learns_what_the_unigram_cannot():
-    trill = encode(performance_of(piano([(200 * i, 100, 60 + i % 2, 64) for i in range(5000)])))
-    bits = bits_per_note([trill], [trill[:101]])
-    assert bits["unigram"] - bits["bigram"] == pytest.approx(1, abs=0.2)
-    assert bits["bigram"] < 0.5
+def test_blocked_shards_are_refused_unless_their_lake_is_away(add, lake, example_build, tmp_path):
+    add(unrelated(8), license="CC0-1.0", rights="cleared")
+    split(lake)
+    shards = write_shards(lake, out=tmp_path / "shards").location
+    block(lake, "3.mid", "asked to")
+    with pytest.raises(NotelakeError, match=r"blocked since \(1 of its pieces"):
+        train(shards, "cadence-tiny", tmp_path / "run", **BRIEF)
+    assert not (tmp_path / "run").exists()
 
-
-def test_crops_are_grammatical_and_about_half_have_a_join(example_build):
-    crops = [example_crops(example_build).draw(0, number) for number in range(100)]
-    assert all(len(decode(crop).notes) for crop in crops)
-    assert 30 < sum(epc.BOUNDARY in crop[1:, epc.KIND] for crop in crops) < 70
-    assert any(crop[0, epc.KIND] == epc.START for crop in crops)
-    assert any(crop[-1, epc.KIND] == epc.END for crop in crops)
-
-
-def test_any_number_of_ranks_get_equal_work_from_a_single_shard(example_build):
-    assert len(list((example_build / "shards").glob("train-*.tar"))) == 1
-    ranks = [
-        [example_crops(example_build).draw(0, n).tobytes() for n in range(r, 40, 8)]
-        for r in range(8)
-    ]
-    assert [len(crops) for crops in ranks] == [5] * 8
-    assert len({crop for crops in ranks for crop in crops}) > 30
-
-
-def test_the_order_comes_from_the_seed_and_step_alone_in_any_process(example_build):
-    code = (
-        "import sys; from notelake.training.crops import *\n"
-        "from notelake.features.shard_format import open_shards\n"
-        "crops = crops_of(open_shards(sys.argv[1]), 'train', 100, QUALITY_WEIGHTS, 0.5)\n"
-        "print(crops.draw(3, 12345).tolist())"
-    )
-    arguments = [sys.executable, "-c", code, example_build / "shards"]
-    there = subprocess.check_output(arguments, env=os.environ | {"PYTHONHASHSEED": "9"})
-    crops = example_crops(example_build)
-    assert json.loads(there) == crops.draw(3, 12345).tolist() != crops.draw(4, 12345).tolist()
-    n_pieces = len(crops.rows)  # a second pass over the data does not repeat the first
-    assert (
-        sum(np.array_equal(crops.draw(3, n), crops.draw(3, n + n_pieces)) for n in range(n_pieces))
-        < 3
-    )
-
-
-def test_a_stopped_run_resumes_to_the_same_weights(shards, tmp_path, monkeypatch):
-    train(shards, "cadence-tiny", tmp_path / "whole", **QUICK)
-    batch, steps = cadence.RendererTask.batch, []
-
-    def stop_once(task, step):
-        steps.append(step)
-        if steps == [0, 1, 2, 3]:
-            raise KeyboardInterrupt
-        return batch(task, step)
-
-    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
-    monkeypatch.setattr(cadence.RendererTask, "batch", stop_once)
-    with pytest.raises(KeyboardInterrupt):
-        train(shards, "cadence-tiny", tmp_path / "stopped", **QUICK)
-    for _ in range(2):  # the second time there is nothing left to do
-        train(shards, "cadence-tiny", tmp_path / "stopped", **QUICK)
-    assert steps == [0, 1, 2, 3, 3, 4, 5]
-    weights = (read_checkpoint(tmp_path / name).weights for name in ("whole", "stopped"))
-    torch.testing.assert_close(*weights, atol=0, rtol=0)
-    with pytest.raises(NotelakeError, match=r"other settings or inputs \(seed\)"):
-        train(shards, "cadence-tiny", tmp_path / "stopped", seed=1, **QUICK)
-
-
-def test_training_runs_without_the_lake_and_is_registered_later(
-    shards, lake, example_build, tmp_path
-):
-    copy, away = shutil.copytree(shards, tmp_path / "copy"), lake.rename(tmp_path / "away")
-    trained = train(copy, "cadence-tiny", tmp_path / "run", **QUICK)
+    away = lake.rename(tmp_path / "away")
+    trained = train(shards, "cadence-tiny", tmp_path / "run", **BRIEF)
     assert (trained.is_registered, trained.provenance.license_tier) == (False, "open")
     with pytest.raises(NotelakeError, match="comes from another lake"):
         register(example_build / "lake", tmp_path / "run")
@@ -135,25 +378,11 @@ def test_training_runs_without_the_lake_and_is_registered_later(
     assert rows(away, "SELECT kind FROM artifacts ORDER BY 1") == [("checkpoint",), ("shards",)]
 
 
-def test_fine_tuning_inherits_the_more_restricted_tier(shards, example_run, tmp_path):
-    tuned = train(shards, "cadence-tiny", tmp_path / "run", init=example_run.location, **QUICK)
-    assert tuned.provenance.license_tier == "research"
-    before, after = (read_checkpoint(run.location).weights for run in (example_run, tuned))
-    assert 0 < (before["blend.weight"] - after["blend.weight"]).abs().max() < 0.03
-
-
-def test_minutes_bound_a_run(shards, tmp_path):
-    details = train(
-        shards, "cadence-tiny", tmp_path / "run", minutes=0.002, context=64
-    ).provenance.details
-    assert (
-        details["step"] >= 1
-        and details["minutes"] >= 0.002
-        and math.isfinite(details["validation"])
-    )
-
-
-def test_a_pickle_is_never_loaded(tmp_path):
-    torch.save({"a": torch.zeros(1)}, tmp_path / "model.safetensors")
-    with pytest.raises(NotelakeError, match="no checkpoint"):
-        read_checkpoint(tmp_path)
+def test_the_shipped_curriculum_suits_cadence(example_build):
+    stages = read_curriculum("cadence")
+    assert [stage.role for stage in stages] == [None, None, *["compose", "continue"] * 2]
+    for stage in stages:
+        setup = Setup(
+            str(example_build / "shards"), "cadence-tiny", 1, stage.context, 0, stage.settings
+        )
+        assert run.task_of(setup).batch(0)
