@@ -153,6 +153,17 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "piece_ids": pa.list_(TEXT),
         "recorded_at": TIME,
     },
+    # Every job of a batch folder, each time that the folder changes. The latest counts.
+    "generation_log": {
+        **_texts("batch", "version", "sample_id", "artifact_id", "location", "system", "task"),
+        **_texts("item", "title", "cut", "prompt_piece_id", "checkpoint_id", "license_tier"),
+        "shards_ids": pa.list_(TEXT),
+        "seed": LONG,
+        "seconds": pa.float64(),
+        **_texts("options", "error"),
+        "measures": pa.list_(pa.struct({"measure": TEXT, "value": pa.float64(), "reason": TEXT})),
+        "recorded_at": TIME,
+    },
 }
 SCHEMAS = {table: pa.schema(columns) for table, columns in _COLUMNS.items()}
 BATCH_COLUMNS = [name for kind in (Notes, Pedals, Tracks) for name in list_columns(kind)]
