@@ -79,6 +79,10 @@ def song(
     checkpoint: Annotated[
         str | None, Option(metavar="RUN", help="The trained model of a neural backing.")
     ] = None,
+    retake: Annotated[
+        list[str] | None,
+        Option(metavar="SECTION", help='Have sag play only this anew: 3, chorus or "chorus 2".'),
+    ] = None,
     soundfont: Annotated[
         str | None, Option(metavar="FILE", help="Play the band through this .sf2 or .sf3.")
     ] = None,

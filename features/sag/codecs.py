@@ -44,13 +44,6 @@ def load_codec(name: str) -> Codec:
     sums = [
         round(float(weight.double().abs().sum()), 2) for weight in network.state_dict().values()
     ]
-    terms = part_provenance(
-        "Stable Audio Open's autoencoder",
-        "research",  # commercial use has conditions
-        ["LicenseRef-Stability-AI-Community"],
-        ["Stable Audio Open 1.0, Stability AI"],
-        ["attribution"],
-    )
     config = network.config
     encode, decode = partial(_encode, network), partial(_decode, network)
     return Codec(
@@ -60,8 +53,23 @@ def load_codec(name: str) -> Codec:
         config.audio_channels,
         encode,
         decode,
-        terms,
+        stable_audio_terms("Stable Audio Open's autoencoder"),
     )
+
+
+def stable_audio_terms(part: str) -> Provenance:
+    return part_provenance(
+        part,
+        "research",  # commercial use has conditions
+        ["LicenseRef-Stability-AI-Community"],
+        ["Stable Audio Open 1.0, Stability AI"],
+        ["attribution"],
+    )
+
+
+def vocal_latents(codec: Codec, vocal: np.ndarray) -> np.ndarray:
+    """Of a mono vocal at its own level, for an accompanist that listens instead of reading."""
+    return codec.encode(np.repeat(vocal[:, None], codec.n_channels, axis=1)).astype(np.float16)
 
 
 def _autoencoder(source: str) -> Any:

@@ -128,8 +128,12 @@ def window_starts(roadmap: Roadmap) -> list[int]:
         for n in [math.ceil((section.end_s - section.start_s) / LONGEST_STEP_S)]
         for start_s in np.linspace(section.start_s, section.end_s, n, endpoint=False)
     ]
-    frames = {math.ceil(start_s / FRAME_S - 0.5) for start_s in starts_s}
+    frames = set(map(first_frame_from, starts_s))
     return sorted(frame for frame in frames if (frame + 0.5) * FRAME_S < roadmap.seconds)
+
+
+def first_frame_from(time_s: float) -> int:
+    return math.ceil(time_s / FRAME_S - 0.5)
 
 
 def conditions(roadmap: Roadmap, first_frame: int) -> Conditions:

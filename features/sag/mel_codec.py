@@ -7,6 +7,8 @@ from scipy.fft import irfft, rfft
 from scipy.sparse import csr_array
 
 from ...music.audio import SAMPLE_RATE
+from ...support.jit import kernel
+from ...support.parallel import in_threads
 from .conditions import HOP
 
 IDENTITY = "mel-1"
@@ -18,7 +20,7 @@ CORNER_HZ = 250  # lower than mel's 700, so that bands are under a semitone wide
 FLOOR = 2e-5
 CENTRE, SPREAD = -7.0, 2.1  # they bring latents near zero mean and unit variance
 UNMIXING_ROUNDS, PHASE_ROUNDS, MOMENTUM = 24, 32, 0.99
-STEPS_AT_ONCE = 512
+STEPS_AT_ONCE, STEPS_PER_PIECE = 512, 2048
 TAPER = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 
 
@@ -34,15 +36,45 @@ def encode(audio: np.ndarray) -> np.ndarray:
 
 def decode(latents: np.ndarray) -> np.ndarray:
     """By fast Griffin-Lim (Perraudin, Balazs and Søndergaard, 2013), always from the same phases."""
-    logs = latents.astype(np.float32).T.reshape(-1, N_BANDS).T * SPREAD + CENTRE
-    magnitudes = np.sqrt(_unmixed(((np.exp(logs) - FLOOR).clip(0) * (WINDOW / 4)) ** 2)).T
-    turns = np.random.default_rng(0).random(magnitudes.shape, np.float32)
-    spectra, before = magnitudes * np.exp(2j * np.float32(np.pi) * turns), np.float32(0)
+    # A round reaches under a window either way, so with this margin the pieces meet exactly.
+    steps, margin = latents.T.reshape(-1, N_BANDS), (WINDOW // STEP) * (PHASE_ROUNDS + 1)
+
+    def piece(first: int) -> np.ndarray:
+        start = max(first - margin, 0)
+        audio = _decoded(steps[start : first + STEPS_PER_PIECE + margin], start)
+        return audio[(first - start) * STEP :][: STEPS_PER_PIECE * STEP]
+
+    return np.concatenate(in_threads(piece, range(0, len(steps), STEPS_PER_PIECE)))[:, None]
+
+
+def _decoded(steps: np.ndarray, first: int) -> np.ndarray:
+    logs = steps.astype(np.float32).T * SPREAD + CENTRE
+    magnitudes = np.sqrt(_unmixed(((np.exp(logs) - FLOOR).clip(0) * (WINDOW / 4)) ** 2)).T.copy()
+    spectra = magnitudes * _starting_phases().take(first + np.arange(len(steps)), 0, mode="wrap")
+    before = np.zeros_like(spectra)
     for _ in range(PHASE_ROUNDS):
         consistent = np.asarray(rfft(_frames(_overlapped(spectra)) * TAPER))
-        pushed, before = consistent - MOMENTUM / (1 + MOMENTUM) * before, consistent
-        spectra = pushed * (magnitudes / (np.abs(pushed) + 1e-12))
-    return _overlapped(spectra)[:, None]
+        _push(spectra, consistent, before, magnitudes)
+        before = consistent
+    return _overlapped(spectra)
+
+
+@kernel
+def _push(spectra: np.ndarray, now: np.ndarray, before: np.ndarray, magnitudes: np.ndarray) -> None:
+    """Into `spectra`: the wanted magnitudes, with phases a little beyond the consistent ones."""
+    back, tiny = np.float32(MOMENTUM / (1 + MOMENTUM)), np.float32(1e-24)
+    for step in range(len(spectra)):
+        for i in range(spectra.shape[1]):
+            real = now[step, i].real - back * before[step, i].real
+            imaginary = now[step, i].imag - back * before[step, i].imag
+            scale = magnitudes[step, i] / np.sqrt(real * real + imaginary * imaginary + tiny)
+            spectra[step, i] = complex(real * scale, imaginary * scale)
+
+
+@cache
+def _starting_phases() -> np.ndarray:
+    turns = np.random.default_rng(0).random((STEPS_AT_ONCE, WINDOW // 2 + 1), np.float32)
+    return np.exp(2j * np.float32(np.pi) * turns)
 
 
 def _frames(samples: np.ndarray) -> np.ndarray:

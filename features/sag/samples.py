@@ -21,7 +21,7 @@ from ...support.store import Store
 from ..analyze_recordings import PIECES_PER_QUERY, analyze_recordings, labels_by_piece
 from ..recording_analysis import Labels, load_stems
 from ..shard_format import SPILL_FOLDER, Encoded, ShardJob, sample
-from .codecs import load_codec
+from .codecs import load_codec, vocal_latents
 from .conditions import FRAME_S, HOP, VERSION, conditions, roadmap_of, window_of, window_starts
 
 BACKING_RMS = 0.1  # of the frames that sound, so that a quiet stem and a loud one teach the same
@@ -141,7 +141,7 @@ def _encode(
     gain = _gain(backing)
     latents, roadmap = codec.encode(backing * gain).astype(np.float16), roadmap_of(labels, vocal)
 
-    windows, members = [], []
+    sung, windows, members = vocal_latents(codec, vocal), [], []
     keys = {f"{piece_id}-{first:06}": first for first in window_starts(roadmap)}
     for key in sorted(keys, key=lambda key: digest(seed, key)):
         arrays = conditions(roadmap, keys[key])._asdict()
@@ -154,7 +154,7 @@ def _encode(
             "sections": [section.label for section in sections],
             "prompts": [section.prompt for section in sections],
         }
-        arrays["latents"] = window_of(latents, keys[key])
+        arrays |= {"latents": window_of(latents, keys[key]), "vocal": window_of(sung, keys[key])}
         members.append(sample(key, arrays, json.dumps(text, ensure_ascii=False)))
         windows.append({"key": key, "start_s": start_s, "n_frames": int(arrays["mask"].sum())})
     for window, member, at in zip(

@@ -27,7 +27,8 @@ class Brief:
     credits: tuple[Credit, ...]  # of the chords
     seed: int
     soundfont: Path | None
-    checkpoint: str | None = None  # a run's folder or address, for a neural backing
+    checkpoint: str | None = None  # a run's folder, for a neural backing
+    retake: tuple[str, ...] = ()  # sections to play anew, as the writer names them
 
 
 # Gives STEM. It may keep further files in the folder, for the writer to edit.
@@ -74,4 +75,10 @@ def band(brief: Brief, folder: SongFolder) -> Kept:
     return folder.keep(STEM, inputs, play, credits, facts.CLOCK)
 
 
-BACKINGS: dict[str, Backing] = {"band": band}
+def sag(brief: Brief, folder: SongFolder) -> Kept:
+    from .sag.backing import backing
+
+    return backing(brief, folder)
+
+
+BACKINGS: dict[str, Backing] = {"band": band, "sag": sag}

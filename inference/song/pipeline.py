@@ -1,6 +1,7 @@
 """A score and lyrics into a folder that holds the song, and everything that it was made from."""
 
 import json
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from ...music.musicxml_writer import musicxml_bytes
 from ...music.song import Song
 from ...music.ustx import ustx_text
 from ...support import provenance as provenances
+from ...support.errors import NotelakeError
 from ...support.progress import progress
 from . import facts
 from .backings import STEM, Brief, backing_named
@@ -50,15 +52,24 @@ class MadeSong:
 
 
 def make_song(
-    score: str | Path | None = None, *, out: str | Path, overwrite: bool = False, **options: Any
+    score: str | Path | None = None,
+    *,
+    out: str | Path,
+    overwrite: bool = False,
+    retake: Sequence[str | int] | str | int | None = None,
+    **options: Any,
 ) -> MadeSong:
     """`options` are the fields of `settings.Settings`. Only what is out of date is made again.
 
     Without a score, the song in `out` is brought up to date, with these options changed.
     `overwrite` starts anew, and sets edited files aside under new names.
+    `retake` has the neural backing play these sections anew: 3, "chorus" or "chorus 2".
     """
     folder = SongFolder(out, overwrite)
     settings = resolved({"score": score, **options}, folder)
+    retake = [retake] if isinstance(retake, str | int) else retake or ()
+    if retake and settings.backing != "sag":
+        raise NotelakeError("--retake is for --backing sag. Another --seed changes any backing.")
     sources, remembered = keep_sources(settings, folder)
     backing, desk = backing_named(settings.backing), Desk(folder, settings, sources)
 
@@ -77,6 +88,7 @@ def make_song(
             settings.seed,
             font,
             str(settings.checkpoint) if settings.checkpoint else None,
+            tuple(map(str, retake)),
         )
         stem = backing(brief, folder)
         advance(1, "singing")

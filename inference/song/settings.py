@@ -67,6 +67,8 @@ def checked(settings: Settings) -> Settings:
             raise NotelakeError(
                 f"--{name.replace('_', '-')} is {value}. It must be from {least} to {most}."
             )
+    if settings.checkpoint and settings.backing == "band":
+        raise NotelakeError("The band has no --checkpoint. Name the neural backing with --backing.")
     if settings.key is not None:
         parse_key(settings.key)
     if settings.score is None and (settings.tempo or settings.transpose or settings.vocal_start):
@@ -91,8 +93,6 @@ def resolved(given: dict[str, Any], folder: SongFolder) -> Settings:
             given[role] = folder.settings.get(role) and folder.path / folder.settings[role]
     for role in ("soundfont", "harmonizer", "checkpoint"):
         if role in given and given[role] not in ("default", "open"):
-            if role == "checkpoint" and "://" in str(given[role]):
-                continue
             given[role] = str(Path(given[role]).expanduser().absolute())
     if "score" in given or ("vocal" in given and not folder.settings):
         return checked(Settings(**given))
@@ -101,6 +101,8 @@ def resolved(given: dict[str, Any], folder: SongFolder) -> Settings:
     earlier = {
         f.name: folder.settings[f.name] for f in fields(Settings) if f.name in folder.settings
     }
+    if given.get("backing", earlier.get("backing")) != earlier.get("backing"):
+        earlier["checkpoint"] = None  # it was the other backing's
     copies = {role: folder.path / earlier[role] for role in MAX_SOURCE_BYTES if earlier.get(role)}
     return checked(Settings(**earlier | copies | given))
 

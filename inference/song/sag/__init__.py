@@ -1,0 +1,1 @@
+"""The neural backing: MIDI-SAG's accompanist, over a whole song."""

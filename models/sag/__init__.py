@@ -1,0 +1,1 @@
+"""MIDI-SAG's accompanist: Stable Audio's diffusion transformer, adapted to follow a score."""
