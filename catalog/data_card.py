@@ -6,9 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..support.pages import render
 from .artifacts import terms_of
 from .lake import Snapshot
-from .pages import render
 from .splits import Split, latest_version, summary
 
 TABLE = "metadata.csv"
@@ -47,6 +47,7 @@ def card_files(
         exported=rows,
     )
     card = render(
+        "catalog",
         "data_card.md",
         split=split,
         settings=latest_version(snapshot, name)[1],

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..music.piece import DRUM_CHANNEL, US_PER_S
+from ..support.pages import render
 from ..support.provenance import TIERS
 from ..support.store import write_file
 from .audits import run_audits
 from .families import up_to_date
 from .lake import Lake, Snapshot, open_lake
-from .pages import render
 from .piece_ids import ID_DTYPE, places_of
 from .queries import sql_files
 from .splits import summary
@@ -36,6 +36,7 @@ def report(lake: Lake | str | Path, out: str | Path) -> None:
     for member in members:
         families[member["family_id"]].append(member | {"roll": rolls.get(member["piece_id"])})
     page = render(
+        "catalog",
         "report.html",
         name=snapshot.lake.store.location.rpartition("/")[2],
         version=len(snapshot.history),

@@ -12,6 +12,7 @@ from . import (
     analysis_commands,
     harmony_commands,
     lake_commands,
+    listening_commands,
     model_commands,
     provenance_commands,
     song_commands,
@@ -19,7 +20,7 @@ from . import (
 )
 
 EXTRAS = {
-    **dict.fromkeys(("torch", "tensorboardX", "mir_eval"), "models"),
+    **dict.fromkeys(("torch", "tensorboardX", "mir_eval", "lameenc"), "models"),
     **dict.fromkeys(
         ("opencc", "piper", "pretty_midi", "pyphen", "pypinyin", "scipy", "swift_f0"), "song"
     ),
@@ -42,6 +43,7 @@ app.add_typer(model_commands.app)
 app.add_typer(analysis_commands.app)
 app.add_typer(song_commands.app)
 app.add_typer(harmony_commands.app)
+app.add_typer(listening_commands.app)
 
 
 def main() -> None:

@@ -8,10 +8,12 @@ import jinja2
 MARKDOWN_SIGNS = re.compile(r"([\\`*_\[\]<>|#&!~$])")
 
 
-def render(template: str, **values: Any) -> str:
+def render(package: str, template: str, **values: Any) -> str:
+    """From the `templates` of a package such as "catalog". All may include those of "support"."""
+    loaders = [jinja2.PackageLoader(f"notelake.{name}") for name in (package, "support")]
     is_markdown = template.endswith(".md")
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("notelake.catalog"),
+        loader=jinja2.ChoiceLoader(loaders),
         autoescape=not is_markdown,
         finalize=_as_markdown_text if is_markdown else None,
         undefined=jinja2.StrictUndefined,
@@ -19,6 +21,7 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters["number"] = lambda value, digits=0: f"{value:,.{digits}f}"
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment.get_template(template).render(values) + "\n"
 
 

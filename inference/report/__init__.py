@@ -1,0 +1,1 @@
+"""The page that shows a batch: offline, with its sound."""
