@@ -15,6 +15,7 @@ from . import (
     listening_commands,
     model_commands,
     provenance_commands,
+    quote_commands,
     song_commands,
     train_commands,
 )
@@ -43,6 +44,7 @@ app.add_typer(model_commands.app)
 app.add_typer(analysis_commands.app)
 app.add_typer(song_commands.app)
 app.add_typer(harmony_commands.app)
+app.add_typer(quote_commands.app)
 app.add_typer(listening_commands.app)
 
 

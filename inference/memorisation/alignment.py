@@ -11,7 +11,7 @@ RUBATO = 0.10  # of a gap between notes, as a share of it
 PACE_DRIFT = 0.04  # in a second
 PACE_DOUBT = 0.08  # at the start
 GATE, WIDEST_S = 3.0, 0.6  # a note is looked for this many deviations away, and no further
-# A matched note scores up to 1.
+# A matched note scores 1, less a cost for its timing and one if it passes over notes of the source.
 LATE_COST, EXTRA_COST, MISSING_COST = 0.06, 1.0, 0.35
 GIVE_UP = 12.0  # below the best score so far
 
@@ -24,6 +24,7 @@ def extend(
     j: int,
     pace: float,
     way: int,
+    missing_cost: float,
     partners: np.ndarray,
 ) -> tuple[int, float]:
     """From strike `i` of the query, taken for the source's `j`, forwards (`way` 1) or back (-1).
@@ -67,7 +68,7 @@ def extend(
         time_var, both_var = time_var * noise / spread, both_var * noise / spread
         passed = max(0, (partner - furthest) * way)
         furthest += passed * way
-        score += 1 - LATE_COST * error_s**2 / spread - MISSING_COST * (passed - 1)
+        score += 1 - LATE_COST * error_s**2 / spread - missing_cost * min(passed - 1, 1)
         if score > best:
             best, best_i = score, i
     return best_i, best

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...features.epc.contract import TICK_US
-from ...features.epc.performance import KEY, ONSET
+from ...features.epc.performance import KEY, ONSET, RELEASED
 from ...music.piece import US_PER_S
-from ...support.jit import kernel
+from ...support.jit import Int, inlined, kernel
 
 TICK_S = TICK_US / US_PER_S
 PITCH_BITS, PITCH_MASK = 7, 127
@@ -23,7 +23,13 @@ REACH = 5  # the widest step of a voice, in semitones
 N_STEPS = 6
 MIN_PITCHES = 3
 LONGER = 1.6  # a step counts as longer or shorter than the last from this ratio
+DOUBT_TICKS = round(0.1 / TICK_S)  # loose playing may have moved a step this far
+# A tune stays within this many semitones of the top voice's peak in the slots on either side.
+TUNE_RANGE, TUNE_SLOTS, TUNE_SLOT = 9, 3, round(0.5 / TICK_S)
 HASH_BITS = 28
+SETTINGS = (TOGETHER, LONGEST_STEP, LOOK_AHEAD, REACH, N_STEPS, MIN_PITCHES, LONGER, HASH_BITS)
+_RHYTHM_VALUES = 3 ** np.arange(N_STEPS - 1)
+_STEP_VALUES = 3 ** (N_STEPS - 1) * (2 * REACH + 1) ** np.arange(N_STEPS)
 
 
 class Figures(NamedTuple):
@@ -36,52 +42,99 @@ def strikes_of(notes: np.ndarray) -> np.ndarray:
     tick, pitch = notes[:, ONSET].astype(np.uint32), notes[:, KEY].astype(np.uint32)
     by_key = np.sort(pitch << 25 | tick)
     by_key = by_key[np.diff(by_key.astype(np.int64), prepend=-TOGETHER) > TOGETHER // 2]
-    return np.sort(by_key << PITCH_BITS | by_key >> 25)
+    return frozen(np.sort(by_key << PITCH_BITS | by_key >> 25))
+
+
+def tune_of(notes: np.ndarray) -> np.ndarray:
+    """The notes above which nothing sounds, but for those that only show through a short rest."""
+    is_top = np.ones(len(notes), np.bool_)
+    _shade(notes, np.full(PITCH_MASK + 1, -1), is_top)
+    top = notes[is_top]
+    slot = top[:, ONSET] // TUNE_SLOT
+    highest = np.zeros(slot.max(initial=0) + 2 * TUNE_SLOTS + 1, top.dtype)
+    np.maximum.at(highest, slot + TUNE_SLOTS, top[:, KEY])
+    around = highest[slot + np.arange(2 * TUNE_SLOTS + 1)[:, None]].max(axis=0)
+    return top[top[:, KEY] >= around - TUNE_RANGE]
+
+
+@kernel
+def _shade(notes: np.ndarray, sounds_until: np.ndarray, is_top: np.ndarray) -> None:
+    ahead = 0
+    for i in range(len(notes)):
+        while ahead < len(notes) and notes[ahead, ONSET] <= notes[i, ONSET] + TOGETHER:
+            until = max(notes[ahead, RELEASED] - TOGETHER, notes[ahead, ONSET] + TOGETHER)
+            sounds_until[notes[ahead, KEY]] = until
+            ahead += 1
+        for key in range(notes[i, KEY] + 1, len(sounds_until)):
+            is_top[i] &= sounds_until[key] < notes[i, ONSET]
+
+
+def frozen(strikes: np.ndarray) -> np.ndarray:
+    """As those of an index are, so that kernels are compiled once for both."""
+    strikes.flags.writeable = False
+    return strikes
 
 
 def seconds_of(strikes: np.ndarray) -> np.ndarray:
     return (strikes >> PITCH_BITS) * TICK_S
 
 
-def successors(strikes: np.ndarray, together: int = TOGETHER) -> np.ndarray:
-    """Where each strike's voice goes next. The last entry, and a voice that ends, point at it."""
+def successors(strikes: np.ndarray) -> np.ndarray:
+    """Where each strike's voice goes next. A voice that ends goes to one entry past the last."""
     following = np.full(len(strikes) + 1, len(strikes), np.int64)
-    _follow(strikes.astype(np.int64), together, following)
+    _follow(strikes, following)
     return following
 
 
-@kernel
-def _follow(strikes: np.ndarray, together: int, following: np.ndarray) -> None:
+@inlined
+def successor(strikes: np.ndarray, i: Int) -> Int:
     """The next chord with another pitch within reach, and in it the nearest."""
+    tick, pitch = strikes[i] >> PITCH_BITS, strikes[i] & PITCH_MASK
+    found, until, least = len(strikes), tick + LONGEST_STEP, 2 * REACH + 1
+    for j in range(i + 1, min(i + LOOK_AHEAD, len(strikes))):
+        later, step = strikes[j] >> PITCH_BITS, (strikes[j] & PITCH_MASK) - pitch
+        if later > until:
+            break
+        distance = 2 * abs(step) - (step > 0)
+        if later - tick > TOGETHER and 0 < distance < least:
+            found, least, until = j, distance, min(until, later + TOGETHER)
+    return found
+
+
+@kernel
+def _follow(strikes: np.ndarray, following: np.ndarray) -> None:
     for i in range(len(strikes)):
-        tick, pitch = strikes[i] >> PITCH_BITS, strikes[i] & PITCH_MASK
-        until, least = tick + LONGEST_STEP, 2 * REACH + 1
-        for j in range(i + 1, min(i + LOOK_AHEAD, len(strikes))):
-            later, step = strikes[j] >> PITCH_BITS, (strikes[j] & PITCH_MASK) - pitch
-            if later > until:
-                break
-            distance = 2 * abs(step) - (step > 0)
-            if later - tick > together and 0 < distance < least:
-                following[i], least, until = j, distance, min(until, later + together)
+        following[i] = successor(strikes, i)
 
 
-def figures_of(strikes: np.ndarray, following: np.ndarray) -> Figures:
-    path = [np.arange(len(strikes))]
+@kernel
+def figure_ticks(strikes: np.ndarray, first: int) -> Int:
+    """How long the figure lasts that begins on this strike."""
+    last = first
+    for _ in range(N_STEPS):
+        last = successor(strikes, last)
+    return (strikes[last] >> PITCH_BITS) - (strikes[first] >> PITCH_BITS)
+
+
+def figures_of(strikes: np.ndarray, n_doubts: int = 0) -> Figures:
+    """With `n_doubts`, a figure also comes with each of its least sure rhythms read the other way."""
+    following, path = successors(strikes), [np.arange(len(strikes))]
     for _ in range(N_STEPS):
         path.append(following[path[-1]])
     first = np.flatnonzero(path[-1] < len(strikes))
-    along = strikes[np.array(path)[:, first]].astype(np.int32)
-    steps, gaps = (
-        np.diff(along & PITCH_MASK, axis=0),
-        np.diff(along >> PITCH_BITS & 0x1FFFFFF, axis=0),
-    )
-    paces = (gaps[1:] * LONGER > gaps[:-1]).astype(np.int8) + (gaps[1:] > LONGER * gaps[:-1])
-    code = np.zeros(len(first), np.int64)
-    for row in steps + REACH:
-        code = code * (2 * REACH + 1) + row
-    for row in paces:
-        code = code * 3 + row
-    pitches = np.bitwise_or.reduce(1 << (along & 31).astype(np.uint32), axis=0)
-    is_varied = np.bitwise_count(pitches) >= MIN_PITCHES
-    mixed = code[is_varied].view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return Figures(mixed >> np.uint64(64 - HASH_BITS), first[is_varied])
+    along = strikes[np.array(path)[:, first]]
+    is_varied = np.bitwise_count(np.bitwise_or.reduce(1 << (along & 31))) >= MIN_PITCHES
+    first, along = first[is_varied], along[:, is_varied]
+    steps = np.diff((along & PITCH_MASK).astype(np.int8), axis=0) + REACH
+    gaps = np.diff(along >> PITCH_BITS, axis=0).astype(np.float32)
+    is_longer, is_shorter = gaps[1:] > LONGER * gaps[:-1], gaps[:-1] > LONGER * gaps[1:]
+    codes = _STEP_VALUES @ steps + _RHYTHM_VALUES @ (is_longer.astype(np.int8) - is_shorter)
+    if n_doubts:
+        margins = np.maximum(gaps[1:], gaps[:-1]) - LONGER * np.minimum(gaps[1:], gaps[:-1])
+        changes = np.where((margins > 0) == (gaps[1:] > gaps[:-1]), -1, 1) * _RHYTHM_VALUES[:, None]
+        unsure = np.abs(margins).argsort(axis=0)[:n_doubts], np.arange(len(first))
+        is_close = np.abs(margins[unsure]) < DOUBT_TICKS
+        codes = np.append(codes, (codes + changes[unsure])[is_close])
+        first = np.append(first, first[is_close.nonzero()[1]])
+    mixed = codes.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return Figures(mixed >> np.uint64(64 - HASH_BITS), first)

@@ -16,9 +16,9 @@ from ...support.output_folder import JOB_FILE
 from ...support.progress import progress
 from ...support.provenance import digest, read_json, write_json
 from ...support.store import store_at
-from .figures import HASH_BITS, figures_of, successors
+from .figures import HASH_BITS, SETTINGS, figures_of
 
-FORMAT = 1  # part of every index's name, so a change to the figures must raise it
+FORMAT = 1
 PLACE_BITS = 64 - HASH_BITS
 NOTES_SORTED_AT_ONCE = 1 << 26
 
@@ -64,7 +64,8 @@ def kept_index(source: Source, home: str | Path | None = None) -> Arrays:
     """Built the first time. Several processes may ask at once."""
     if home is None:
         home = Path.home() / ".cache/notelake" if "://" in source.home else source.home
-    folder = Path(home).expanduser() / f"quotes-{source.scope}-{digest(FORMAT, source.contents)}"
+    key = digest(FORMAT, SETTINGS, source.contents)
+    folder = Path(home).expanduser() / f"quotes-{source.scope}-{key}"
     if not folder.is_dir():
         _build(source, folder)
     sizes = read_json(store_at(folder), JOB_FILE, FORMAT, "an index of quotations").get("sizes", {})
@@ -102,13 +103,13 @@ def _write_arrays(source: Source, folder: Path) -> None:
     bounds = np.array([(i << 64) // n_ranges for i in range(1, n_ranges)], np.uint64)
     spills = [folder / f"{i}.spill" for i in range(n_ranges)]
     with ExitStack() as stack, progress("Indexing pieces", len(source.pieces)) as advance:
-        files = {name: stack.enter_context(open(folder / f"{name}.bin", "wb")) for name in DTYPES}  # noqa: SIM115
-        waiting = [stack.enter_context(open(path, "wb")) for path in spills]  # noqa: SIM115
+        files = {name: stack.enter_context(open(folder / f"{name}.bin", "wb")) for name in DTYPES}
+        waiting = [stack.enter_context(open(path, "wb")) for path in spills]
         n_strikes = n_lines = 0
         for entries in source.read():
             postings = [np.zeros(0, np.uint64)]
             for piece_id, strikes, lines_s in entries:
-                hashes, first = figures_of(strikes, successors(strikes))
+                hashes, first = figures_of(strikes)
                 postings.append(hashes << PLACE_BITS | (first + n_strikes).astype(np.uint64))
                 n_strikes, n_lines = n_strikes + len(strikes), n_lines + len(lines_s)
                 row = (piece_id, strikes, n_strikes, lines_s, n_lines)

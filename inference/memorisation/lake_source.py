@@ -37,13 +37,15 @@ def known_source(snapshot: "Snapshot", wanted: list[Provenance]) -> tuple[Source
     registered = set(snapshot.query("SELECT artifact_id FROM artifacts")[0].to_pylist())
     found, parts = set(), []
     for shards in wanted:
-        name, version = (shards.details.get(key) for key in ("split", "split_version"))
+        name, version = shards.details.get("split", ""), shards.details.get("split_version", 0)
+        if shards.kind != "shards":
+            continue
         if shards.artifact_id in registered:
             query = "SELECT piece_id FROM lineage WHERE artifact_id = $id AND part = 'train'"
             parts.append(snapshot.query(query, id=shards.artifact_id))
         elif (
             version and split_checksum(snapshot, name, version) == shards.details["split_checksum"]
-        ):  # type: ignore[arg-type]
+        ):
             query = "SELECT piece_id FROM split_log WHERE (name, version, part) = ($name, $version, 'train')"
             parts.append(snapshot.query(query, name=name, version=version))
         else:

@@ -9,16 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from ...features.epc.performance import ONSET, performance_of, tick_at
+from ...features.shard_format import open_shards
 from ...music.piece import MAX_PIECE_US, US_PER_S, Piece
 from ...support.errors import NotelakeError
 from ...support.provenance import Provenance
-from .figures import PITCH_MASK, seconds_of, strikes_of
+from .evidence import flag_evidence
+from .figures import PITCH_MASK, seconds_of, strikes_of, tune_of
 from .index_files import Arrays, Source, kept_index, stretch
 from .lake_source import declared_bar_lines_s, snapshot_of, whole_source
-from .search import Passage, passages_in
-from .sources import training_sources
+from .search import Passage, passages_in, tunes_in
+from .sources import shard_source, training_sources
 
-FLAG_EVIDENCE = 20.0
 MOST_MATCHES = 20
 EXACT_S, EXACT_SHARE = 0.012, 0.9
 EARLY_S = 0.06  # a note this far ahead of a bar line belongs to the new bar
@@ -26,9 +27,13 @@ EARLY_S = 0.06  # a note this far ahead of a bar line belongs to the new bar
 
 @dataclass(frozen=True)
 class Index:
-    searched: str  # in words: which pieces, from where, and what could not be reached
-    is_complete: bool  # False if only some of the checkpoint's shard sets could be reached
+    searched: str  # in words: which pieces, and from where
+    gaps: str | None  # which of the checkpoint's shard sets could not be reached, and why
     parts: list[tuple[Source, Arrays]]
+
+    @property
+    def flag_evidence(self) -> float:
+        return flag_evidence(sum(len(arrays.strikes) for _, arrays in self.parts))
 
 
 @dataclass(frozen=True)
@@ -41,11 +46,12 @@ class Match:
     license: str | None
     license_tier: str
     is_flagged: bool
-    evidence: float  # flagged from FLAG_EVIDENCE
+    evidence: float  # flagged from the index's flag_evidence
     n_notes: int
     semitones: int  # above the source
     tempo_ratio: float  # above 1 is faster than the source
     is_exact: bool  # the same notes, in the same key, at the same times
+    is_tune_only: bool  # only the query's top voice was matched
     start_s: float
     end_s: float
     first_bar: int | None
@@ -73,26 +79,24 @@ def open_index(
     folder: str | Path | None = None,
     allow_gaps: bool = False,
 ) -> Index:
-    """The checkpoint's training pieces, or without one the whole lake. Built once, then kept.
+    """The checkpoint's training pieces, or else all that is given. Built once, then kept.
 
     They are looked for in `lake`, in the lakes that the provenance names, and in the `shards`
     folders. Unless all are found (with `allow_gaps`, some), this raises with the reason.
     """
     if checkpoint is not None:
         sources, gaps = training_sources(checkpoint, lake and str(lake), shards)
-    elif lake is not None:
-        sources, gaps = [whole_source(snapshot_of(lake))], []
     else:
-        raise NotelakeError("There is nothing to search. Give a checkpoint, a lake or shards.")
+        sources, gaps = [whole_source(snapshot_of(lake))] if lake else [], None
+        sources += [shard_source(open_shards(each)) for each in shards]
     if gaps and not (allow_gaps and sources):
-        raise NotelakeError(
-            " ".join(["The checkpoint's training pieces cannot be searched.", *gaps])
-        )
+        raise NotelakeError(gaps)
+    if not sources:
+        raise NotelakeError("There is nothing to search. Give --checkpoint, --lake or --shards.")
     searched = " and ".join(source.description for source in sources)
     if not any(len(source.pieces) for source in sources):
         raise NotelakeError(f"There are no notes to search among {searched}.")
-    parts = [(source, kept_index(source, folder)) for source in sources]
-    return Index(" ".join([f"Searched {searched}.", *gaps]), not gaps, parts)
+    return Index(searched, gaps, [(source, kept_index(source, folder)) for source in sources])
 
 
 def find_quotes(
@@ -100,29 +104,48 @@ def find_quotes(
 ) -> Quotes:
     """Notes that begin before `from_s` are left out. Bars are by default the file's own."""
     if not 0 <= from_s < math.inf:
-        raise NotelakeError("--from must be a number of seconds, 0 or more.")
+        raise NotelakeError("The search must start at 0 s or later.")
     notes = performance_of(piece).notes
-    strikes = strikes_of(notes[notes[:, ONSET] >= tick_at(min(from_s, MAX_PIECE_US / US_PER_S))])
-    found = [(p, part) for part in index.parts for p in passages_in(part[1], strikes)]
-    found.sort(key=lambda each: -each[0].evidence)
+    notes = notes[notes[:, ONSET] >= tick_at(min(from_s, MAX_PIECE_US / US_PER_S))]
+    strikes, enough = strikes_of(notes), index.flag_evidence
+    found = _passages(index, strikes, strikes_of(tune_of(notes)))
     if found and bar_lines_s is None:
         bar_lines_s = declared_bar_lines_s(piece)
 
     matches, is_quoted = [], np.zeros(len(strikes), bool)
     for passage, part in found:
-        is_flagged = passage.evidence >= FLAG_EVIDENCE
+        is_flagged = passage.evidence >= enough
         if matches and not is_flagged:
             break
         # Other versions of a quoted piece, and its repeats, would tell the same again.
         if is_quoted[passage.ours].mean() < 0.5 and len(matches) < MOST_MATCHES:
-            matches.append(_match(passage, *part, strikes, np.asarray(bar_lines_s)))
+            matches.append(_match(passage, is_flagged, *part, strikes, np.asarray(bar_lines_s)))
         is_quoted[passage.ours] |= is_flagged
     share = float(is_quoted.sum() / max(len(strikes), 1))
     return Quotes(share > 0, share, matches, len(strikes))
 
 
+def _passages(
+    index: Index, strikes: np.ndarray, tune: np.ndarray
+) -> list[tuple[Passage, tuple[Source, Arrays]]]:
+    """Best first. The tune is searched alone wherever the whole texture quotes nothing."""
+    enough, is_open = index.flag_evidence, np.isin(strikes, tune, kind="sort")
+    found = [(p, part) for part in index.parts for p in passages_in(part[1], strikes, enough)]
+    for passage, _ in found:
+        is_open[passage.ours[0] : passage.ours[-1] + 1] &= passage.evidence < enough
+    found += [
+        (p, part) for part in index.parts for p in tunes_in(part[1], strikes, is_open, enough)
+    ]
+    return sorted(found, key=lambda each: -each[0].evidence)
+
+
 def _match(
-    passage: Passage, source: Source, arrays: Arrays, strikes: np.ndarray, lines_s: np.ndarray
+    passage: Passage,
+    is_flagged: bool,
+    source: Source,
+    arrays: Arrays,
+    strikes: np.ndarray,
+    lines_s: np.ndarray,
 ) -> Match:
     ours = strikes[passage.ours]
     theirs = arrays.strikes[stretch(arrays.strike_ends, passage.piece)][passage.theirs]
@@ -137,12 +160,13 @@ def _match(
     their_lines_s = arrays.bar_lines_s[stretch(arrays.bar_line_ends, passage.piece)]
     return Match(
         *(column[row].as_py() for column in source.pieces.columns),
-        passage.evidence >= FLAG_EVIDENCE,
+        is_flagged,
         round(passage.evidence, 1),
         len(ours),
         semitones,
         round(1 + float(centred_s @ offsets_s / max(centred_s @ centred_s, 1e-9)), 3),
         semitones == 0 and bool(n_on_time >= EXACT_SHARE * n_spanned),
+        passage.is_tune_only,
         *_extent(ours_s, lines_s),
         *_extent(theirs_s, their_lines_s),
     )

@@ -1,27 +1,23 @@
 """One query against one index: look its figures up, vote, align the likeliest, weigh each."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .alignment import extend
-from .figures import (
-    N_STEPS,
-    PITCH_BITS,
-    PITCH_MASK,
-    TICK_S,
-    TOGETHER,
-    figures_of,
-    seconds_of,
-    successors,
-)
+from .alignment import MISSING_COST, extend
+from .evidence import evidence_of
+from .figures import PITCH_BITS, PITCH_MASK, TICK_S, figure_ticks, figures_of, frozen
 from .index_files import PLACE_BITS, Arrays, stretch
 
-MOST_HITS_PER_FIGURE = 256
-MOST_HITS = 20_000
-MOST_ALIGNMENTS = 200
-CELL_TICKS = round(8 / TICK_S)
-MIN_SCORE = 4.0
+DOUBTS = 2  # further readings of each figure's rhythm
+# The work of a query grows with its length, and not with the index.
+HITS, HITS_PER_STRIKE, MOST_HITS_PER_FIGURE = 10_000, 2, 256
+ALIGNMENTS, STRIKES_PER_ALIGNMENT = 60, 50
+CELL_BITS, CELL_TICKS = 14, round(8 / TICK_S)
+MOST_VERSIONS = 4  # of one passage, among which the nearest is chosen
+MOST_PACE = 4.0  # how many times faster or slower than its source a quotation may be
 
 
 @dataclass(frozen=True)
@@ -32,50 +28,72 @@ class Passage:
     ours: np.ndarray
     theirs: np.ndarray  # counted from the piece's first
     evidence: float
+    is_tune_only: bool = False
 
 
-def passages_in(index: Arrays, strikes: np.ndarray) -> list[Passage]:
-    following = successors(strikes)
-    ours, places, weights = _hits(index, strikes, following)
-    pieces = index.strike_ends.searchsorted(places, "right")
-    theirs = index.strikes[places].astype(np.int64)
-    query = strikes.astype(np.int64)
-    shifts = (query[ours] & PITCH_MASK) - (theirs & PITCH_MASK)
-    cells = pieces << 8 | shifts & 255
-    cells = (cells << 14 | (query[ours] >> PITCH_BITS) // CELL_TICKS) << 14
-    cells |= (theirs >> PITCH_BITS) // CELL_TICKS
-    _, first, cell = np.unique(cells, return_index=True, return_inverse=True)
-    votes = np.bincount(cell, weights)
-    found, partners = [], np.empty(len(query), np.int64)
-    for hit in first[np.argsort(-votes, kind="stable")[:MOST_ALIGNMENTS]].tolist():
-        piece, i = int(pieces[hit]), int(ours[hit])
+def passages_in(
+    index: Arrays, strikes: np.ndarray, enough: float, missing_cost: float = MISSING_COST
+) -> list[Passage]:
+    """Those with `enough` evidence, and the best of the rest."""
+    found: list[Passage] = []
+    partners, n_versions = np.zeros((2, len(strikes)), np.int64)
+    followed: dict[int, list[tuple[int, np.ndarray]]] = defaultdict(list)
+    bar, n_left = -1.0, ALIGNMENTS + len(strikes) // STRIKES_PER_ALIGNMENT
+    for piece, i, place in _likeliest(index, strikes):
+        if n_versions[i] >= MOST_VERSIONS:
+            continue
         where = stretch(index.strike_ends, piece)
-        source, j = index.strikes[where], int(places[hit]) - where.start
-        ends = []
-        for notes, at in ((strikes, i), (source, j)):
-            part = notes[at : at + 96 * N_STEPS]
-            onward, k = successors(part), 0
-            for _ in range(N_STEPS):
-                k = onward[k]
-            ends.append(seconds_of(part[min(k, len(part) - 1)]) - seconds_of(part[0]))
-        pace = ends[1] / ends[0]
-        start, before = extend(query, source, i, j, pace, -1, partners)
-        end, after = extend(query, source, i, j, pace, 1, partners)
-        if before + after >= MIN_SCORE:
-            matched = start + np.flatnonzero(partners[start : end + 1] >= 0)
-            found.append(Passage(piece, matched, partners[matched], (before + after) / 3))
-    return found
+        source, j = index.strikes[where], place - where.start
+        if any(0 <= i - at < len(path) and path[i - at] == j for at, path in followed[piece]):
+            continue
+        pace = figure_ticks(source, j) / figure_ticks(strikes, i)
+        if not 1 / MOST_PACE <= pace <= MOST_PACE:
+            continue
+        start, before = extend(strikes, source, i, j, pace, -1, missing_cost, partners)
+        end, after = extend(strikes, source, i, j, pace, 1, missing_cost, partners)
+        if before + after > bar:  # the evidence is never above the score
+            path = partners[start : end + 1].copy()
+            followed[piece].append((start, path))
+            ours, theirs = start + np.flatnonzero(path >= 0), path[path >= 0]
+            evidence = evidence_of(strikes, ours, theirs, before + after)
+            found.append(Passage(piece, ours, theirs, evidence))
+            n_versions[ours] += evidence >= enough
+            bar = min(max(bar, evidence), enough)
+        if (n_left := n_left - 1) == 0:
+            break
+    return [passage for passage in found if passage.evidence >= bar]
 
 
-def _hits(
-    index: Arrays, strikes: np.ndarray, following: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    hashes, first = figures_of(strikes, following)
-    low = index.postings.searchsorted(hashes << PLACE_BITS)
-    sizes = index.postings.searchsorted(hashes << PLACE_BITS | (1 << PLACE_BITS) - 1) - low
+def tunes_in(index: Arrays, strikes: np.ndarray, tune: np.ndarray, enough: float) -> list[Passage]:
+    """Passages of the `tune`, a mask of the strikes, whatever goes with it on either side."""
+    rows = np.flatnonzero(tune)
+    found = passages_in(index, frozen(strikes[rows]), enough, missing_cost=0.0)
+    return [replace(each, ours=rows[each.ours], is_tune_only=True) for each in found]
+
+
+def _likeliest(index: Arrays, strikes: np.ndarray) -> Iterator[tuple[int, int, int]]:
+    """Hits vote for a piece, a transposition and a stretch of each side. Gives each cell's rarest."""
+    ours, places, weights = _hits(index, strikes)
+    pieces = index.strike_ends.searchsorted(places, "right")
+    asked, met = strikes[ours].astype(np.int64), index.strikes[places].astype(np.int64)
+    cells = pieces << 8 | (asked & PITCH_MASK) - (met & PITCH_MASK) & 255
+    for side in (asked, met):
+        cells = cells << CELL_BITS | (side >> PITCH_BITS) // CELL_TICKS
+    _, first, cell = np.unique(cells, return_index=True, return_inverse=True)
+    best = first[np.argsort(-np.bincount(cell, weights), kind="stable")]
+    return zip(pieces[best].tolist(), ours[best].tolist(), places[best].tolist(), strict=True)
+
+
+def _hits(index: Arrays, strikes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Our strike, theirs and a weight, for the places where the rarest figures occur."""
+    hashes, first = figures_of(strikes, DOUBTS)
+    distinct, which = np.unique(hashes << PLACE_BITS, return_inverse=True)
+    bounds = np.column_stack([distinct, distinct | (1 << PLACE_BITS) - 1])
+    low, high = index.postings.searchsorted(bounds)[which].T
+    sizes = high - low
     order = np.argsort(sizes, kind="stable")
     taken = sizes[order].clip(max=MOST_HITS_PER_FIGURE)
-    taken = taken[taken.cumsum() <= MOST_HITS]
+    taken = taken[taken.cumsum() <= HITS + HITS_PER_STRIKE * len(strikes)]
     figure = np.repeat(order[: len(taken)], taken)
     at = low[figure] + np.arange(len(figure)) - np.repeat(taken.cumsum() - taken, taken)
     places = (index.postings[at] & (1 << PLACE_BITS) - 1).astype(np.int64)

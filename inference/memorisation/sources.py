@@ -10,6 +10,7 @@ from ...features.epc.decoder import decode
 from ...features.shard_format import Shards, open_shards
 from ...support.errors import NotelakeError
 from ...support.provenance import Provenance
+from ...support.store import store_at
 from .figures import TICK_S, strikes_of
 from .index_files import Entry, Source
 from .lake_source import known_source, snapshot_of
@@ -18,49 +19,49 @@ PIECES_AT_ONCE = 256
 
 
 def training_shards(made: Provenance) -> dict[str, Provenance]:
-    """The shard sets of every stage and every earlier checkpoint, by id. A prompt teaches nothing."""
+    """The shard sets of every stage and every earlier checkpoint, by id. A prompt teaches nothing.
+
+    A checkpoint that names neither stands for itself, so that it is reported and not passed over.
+    """
     if made.kind == "shards":
-        return {made.artifact_id: made} if made.details.get("kind", "epc") == "epc" else {}
-    teachers = [
-        parent
-        for parent in made.parents
-        if parent.kind in ("shards", "checkpoint") or made.kind == "checkpoint"
-    ]
-    return {id: shards for parent in teachers for id, shards in training_shards(parent).items()}
+        return {made.artifact_id: made}
+    teachers = [parent for parent in made.parents if parent.kind in ("shards", "checkpoint")]
+    found = {id: shards for each in teachers for id, shards in training_shards(each).items()}
+    return found or {made.artifact_id: made}
 
 
 def training_sources(
     checkpoint: Provenance, lake: str | None, shard_folders: Sequence[str]
-) -> tuple[list[Source], list[str]]:
+) -> tuple[list[Source], str | None]:
     """What can be searched, and why the rest cannot. Lakes come first: they know titles and terms."""
     wanted, sources, reasons = training_shards(checkpoint), [], []
-    if not wanted:
-        return [], ["Its provenance names no shards of notes that it was trained on."]
+    if any(each.kind == "shards" and each.details.get("kind") == "sag" for each in wanted.values()):
+        return [], "The checkpoint was trained on recordings, and only notes can be searched."
     folders = [open_shards(folder) for folder in shard_folders]
     named = (shards.lake for shards in wanted.values())
-    for location in dict.fromkeys(filter(None, (lake, *named))):
+    for location in dict.fromkeys(filter(None, (lake and store_at(lake).location, *named))):
         if not wanted:
             break
         try:
             snapshot = snapshot_of(location)
-        except (NotelakeError, OSError):
-            if location == lake:
-                raise
-            reasons.append(f"Its lake, {location}, cannot be opened.")
+        except (NotelakeError, OSError) as error:
+            reasons.append(str(error))
             continue
         source, found = known_source(snapshot, list(wanted.values()))
         wanted = {id: shards for id, shards in wanted.items() if id not in found}
         sources += [source] if source else []
-        reasons += [f"{location} does not hold them."] if wanted else []
+        reasons.append(f"The lake {location} does not know them.")
     for shards in folders:
         if wanted.pop(shards.provenance.artifact_id, None):
             sources.append(shard_source(shards))
         else:
             reasons.append(f"{shards.store.location} holds other shards.")
     if not wanted:
-        return sources, []
-    lost = f"The pieces of the shards {', '.join(wanted)} cannot be reached."
-    return sources, [lost, *(reasons or ["Its provenance names no lake."])]
+        return sources, None
+    names = " and ".join(f"the {each.kind} {id}" for id, each in wanted.items())
+    lost = f"The training pieces of {names} cannot be reached."
+    advice = "Give their lake or their shard folder, or search a whole lake instead."
+    return sources, " ".join([lost, *(reasons or ["The provenance names no lake."]), advice])
 
 
 def shard_source(shards: Shards) -> Source:
@@ -86,11 +87,10 @@ def shard_source(shards: Shards) -> Source:
 
 def _read_shards(shards: Shards, rows: np.ndarray) -> Iterator[list[Entry]]:
     for first in range(0, len(rows), PIECES_AT_ONCE):
-        yield [
-            Entry(
-                shards.index["piece_id"][row].as_py(),
-                strikes_of(decode(shards.tokens(row)).notes),
-                shards.plan(row).get("bar_ticks", np.zeros(0)) * TICK_S,
-            )
-            for row in rows[first : first + PIECES_AT_ONCE].tolist()
-        ]
+        yield [_entry(shards, row) for row in rows[first : first + PIECES_AT_ONCE].tolist()]
+
+
+def _entry(shards: Shards, row: int) -> Entry:
+    arrays = shards.arrays(row)
+    strikes, bar_ticks = strikes_of(decode(arrays["epc"]).notes), arrays.get("bar_ticks", ())
+    return Entry(shards.index["piece_id"][row].as_py(), strikes, np.multiply(bar_ticks, TICK_S))
