@@ -31,6 +31,7 @@ LOWEST_UNDAMPED_KEY = 90
 STEP = 64  # samples between changes of a note's gain
 RESTRIKE_S, UNDAMPED_S = 0.08, 4.0  # to fall by 60 dB
 SHORT_SOUND = 3 * SAMPLE_RATE // 2  # enough for most notes, and quick to make
+FULL_SCALE = 1 << 14  # of a kept sound, with room for the peak of its stroke
 SIXTY_DB = math.log(1000)
 TAIL_S = 2.0
 REVERB, ROOM_DECAY_S, ROOM_PREDELAY_S = 0.24, 1.8, 0.02
@@ -78,7 +79,7 @@ def piano_audio(piece: Piece, soundfont: Path | None = None) -> np.ndarray:
             _add_note(
                 audio[starts[i] :].reshape(-1),
                 wave[: lengths[i]].reshape(-1),
-                gains[i] * (1 - abs(touch - layer)),
+                gains[i] * (1 - abs(touch - layer)) / FULL_SCALE,
                 damping[starts[i] // STEP :],
                 SIXTY_DB * STEP / (fall_s[i] * SAMPLE_RATE),
                 releases[i] - starts[i] // STEP,
@@ -138,15 +139,16 @@ def _key_sound(pitch: int, velocity: int, n_samples: int, font: SoundFont | None
         wave = PIANO.wave(pitch, velocity / 127, n_samples, np.random.default_rng(pitch))
         pan = WIDTH * min(max((pitch - 64) / 44, -1), 1)
     level = effects.amplitude(NOTE_DB + TREBLE_DB_PER_OCTAVE * max(pitch - 60, 0) / 12)
-    powers = np.square(wave[:GAUGE]).mean(0)
-    powers = powers if not font else np.full(2, powers.mean())
-    wave *= (level * np.sqrt([1 - pan, 1 + pan] / (powers + 1e-14))).astype(np.float32)
-    if n_samples > SHORT_SOUND:
-        wave[-SAMPLE_RATE:] *= np.linspace(1, 0, SAMPLE_RATE, dtype=np.float32)[:, None]
-    return wave
+    powers = [float(side @ side) / GAUGE + 1e-14 for side in wave[:GAUGE].T]
+    powers = [sum(powers) / 2] * 2 if font else powers  # a font has placed its keys already
+    for side, share, power in zip(wave.T, (1 - pan, 1 + pan), powers, strict=True):
+        side *= np.float32(FULL_SCALE * level * math.sqrt(share / power))
+        if n_samples > SHORT_SOUND:
+            side[-SAMPLE_RATE:] *= np.linspace(1, 0, SAMPLE_RATE, dtype=np.float32)
+    return wave.clip(-32767, 32767, out=wave).astype(np.int16)  # half the memory
 
 
-_kept_key_sound = lru_cache(256)(_key_sound)
+_kept_key_sound = lru_cache(88 * len(TOUCHES) * 2)(_key_sound)
 
 
 @kernel
@@ -168,4 +170,4 @@ def _add_note(
             gain *= math.exp(-fall * damping[step])
         into, part, level = bus[step * size :], wave[step * size :], np.float32(gain)
         for i in range(size):
-            into[i] += level * part[i]
+            into[i] += level * np.float32(part[i])

@@ -119,7 +119,7 @@ def _totals(batch: Batch) -> dict[str, int]:
     totals = {
         "generated": sum(sample.error is None for sample in made),
         "human": len(batch.samples) - len(made),
-        "prompts": len({sample.item for sample in batch.samples}),
+        "requests": len({sample.item for sample in batch.samples}),
         "failed": sum(sample.error is not None for sample in batch.samples),
     }
     if quoted := [sample.measures["quoted"] for sample in made if "quoted" in sample.measures]:

@@ -1,6 +1,7 @@
 // The table of systems. Its estimates are [mean, low, high, n], and differences add whether they are paired.
 
 const MIN_UNITS_TO_MARK = 5;
+const VERDICTS = { better: ["▲ ", "better"], worse: ["▼ ", "worse"], unlike: ["◆ ", "different"], "": ["", "not told apart"] };
 const compared = { of: null, cut: "", against: -1 };
 
 function chooseTask(task) {
@@ -20,7 +21,9 @@ function showComparison() {
   const change = (name, read) => (value) => { compared[name] = read(value); showComparison(); };
   const groups = new Map(measures.map((name) => [MEASURES.get(name).group, []]));
   for (const name of measures) groups.get(MEASURES.get(name).group).push(name);
+  fill($("#verdicts"), systems.filter((system) => system !== compared.against).map((system) => summaryOf(system, rows)));
   fill($("#comparison"),
+    [...document.querySelectorAll("body > .flag:not([hidden])")].map((flag) => element("p.notice", {}, flag.textContent)),
     element("div.controls", {},
       systems.length > 1 && menu("Difference from", systems.map((s) => [s, DATA.systems[s].name]), compared.against, change("against", Number)),
       Object.keys(cuts).length > 1 && menu("Prompts cut", Object.keys(cuts).map((cut) => [cut, spoken(cut) || "anywhere"]), compared.cut, change("cut", String)),
@@ -34,9 +37,21 @@ function showComparison() {
     element("p.soft.note", {}, `Means with 95% bootstrap intervals, from resampling the ${unit}s. `,
       systems.length > 1 && [unit === "prompt" && "Differences are paired by prompt, unless they say otherwise. ",
         `One is coloured if its interval leaves out zero and it rests on ${MIN_UNITS_TO_MARK} ${unit}s or more: `,
-        element("span.better", {}, "▲ better"), ", ", element("span.worse", {}, "▼ worse"), " or ", element("span.unlike", {}, "◆ different"),
+        element("span.better", {}, "▲\u00a0better"), ", ", element("span.worse", {}, "▼\u00a0worse"), " or ", element("span.unlike", {}, "◆\u00a0different"),
         ". Among equal systems, about one in twenty is coloured by chance. "],
       "Point at a measure for its meaning."));
+}
+
+function summaryOf(system, rows) {
+  const verdicts = Object.entries(rows).filter(([name, row]) => MEASURES.get(name).group !== "Time" && difference(row, system, compared.against)?.[3] >= MIN_UNITS_TO_MARK)
+    .map(([name, row]) => [name, verdictOf(MEASURES.get(name), row, system)]);
+  const part = ([verdict, [sign, word]]) => {
+    const names = verdicts.filter(([, own]) => own === verdict).map(([name]) => columnName(name));
+    return names.length > 0 && element(`a.${verdict || "soft"}`, { href: "#systems", title: names.join("\n") }, `${sign}${word} on ${names.length}`);
+  };
+  return verdicts.length > 0 && element("p", {},
+    element("span", {}, element("b", {}, named(system)), ` against ${DATA.systems[compared.against].name}`, compared.cut && ` (${spoken(compared.cut)})`, `, of ${counted(verdicts.length, "measure")}:`),
+    Object.entries(VERDICTS).map(part));
 }
 
 function tally(system) {
@@ -52,7 +67,7 @@ function measureRow(measure, row) {
   const reasons = (system) => Object.entries(compared.of.reasons[measure.name]?.[system] ?? {});
   const lacking = [...new Set(systems.flatMap((system) => reasons(system).map(([reason]) => reason)))];
   const heading = element("th", { title: `${measure.meaning} ${sense}` }, measure.label, " ",
-    element("small", {}, measure.unit === "share" ? "" : measure.unit, " ", arrow));
+    element("small", {}, ["share", "velocity"].includes(measure.unit) ? "" : measure.unit, " ", arrow));
   if (!Object.keys(row.means).length && lacking.length) {
     return element("tr", { "data-measure": measure.name }, heading,
       element("td.soft.reason", { colspan: systems.length + 1 }, `Not measured: ${lacking.join(" ")}`));
@@ -62,12 +77,12 @@ function measureRow(measure, row) {
       row.means[system] ? [meanOf(row.means[system], digits), differenceOf(measure, row, system, digits)]
         : !reasons(system).length && element("span.soft", {}, "–"),
       reasons(system).map(([reason, n]) => element("div.soft.reason", {}, `Not measured${row.means[system] ? ` for ${n}` : ""}: ${reason}`)))),
-    element("td.plot", {}, intervalPlot(row.means)));
+    element("td.plot", {}, systems.length > 1 && intervalPlot(row.means)));
 }
 
 function meanOf([mean, low, high, n], digits) {
   return element("div.mean", { title: counted(n, compared.of.cuts[compared.cut].unit) }, element("b", {}, figure(mean, digits)), " ",
-    element("small", {}, low === null ? "no interval" : `${figure(low, digits)} to ${figure(high, digits)}`));
+    element("small", {}, low === null ? "no interval" : low === high ? "all alike" : `${figure(low, digits)} to ${figure(high, digits)}`));
 }
 
 function difference(row, system, other) {
@@ -81,14 +96,15 @@ function differenceOf(measure, row, system, digits) {
   const found = difference(row, system, compared.against), { unit } = compared.of.cuts[compared.cut];
   if (!found) return null;
   const [mean, low, high, n, isPaired] = found;
-  const isClear = n >= MIN_UNITS_TO_MARK && (low > 0 || high < 0);
-  const verdict = isClear ? verdictOf(measure, row, system, mean) : "";
+  const verdict = verdictOf(measure, row, system);
   return element(`div.difference.${verdict}`, { title: `${isPaired ? "Paired" : "Unpaired"}, on ${counted(n, unit)}` },
-    { better: "▲ ", worse: "▼ ", unlike: "◆ " }[verdict], signed(mean, digits),
-    low !== null && ` (${figure(low, digits)} to ${figure(high, digits)})`, !isPaired && unit === "prompt" && " unpaired");
+    VERDICTS[verdict][0], signed(mean, digits),
+    low !== high && ` (${figure(low, digits)} to ${figure(high, digits)})`, !isPaired && unit === "prompt" && " unpaired");
 }
 
-function verdictOf(measure, row, system, gain) {
+function verdictOf(measure, row, system) {
+  const [gain, low, high, n] = difference(row, system, compared.against);
+  if (n < MIN_UNITS_TO_MARK || (low <= 0 && 0 <= high)) return "";
   if (measure.better === "higher" || measure.better === "lower") return gain > 0 === (measure.better === "higher") ? "better" : "worse";
   if (measure.better !== "human" || !row.means[HUMAN] || [system, compared.against].includes(HUMAN)) return "unlike";
   const distance = (each) => Math.abs(row.means[each][0] - row.means[HUMAN][0]);

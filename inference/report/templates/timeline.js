@@ -78,7 +78,7 @@ function similarityOf(sample, view, seek) {
   if (!n) return null;
   const canvas = element("canvas", { width: n, height: n, role: "img", "aria-label": "Bar self-similarity" });
   const image = new ImageData(n, n), caption = element("figcaption", {}, "Self-similarity of the bars");
-  values.forEach((value, i) => image.data.set([62, 112, 214, 255 * (value / 255) ** 2], 4 * i));
+  values.forEach((value, i) => image.data.set([62, 112, 214, 255 * (value / 255) ** 1.5], 4 * i));
   canvas.getContext("2d").putImageData(image, 0, 0);
   const barAt = (offset) => Math.min(Math.max(Math.floor((n * offset) / canvas.clientWidth), 0), n - 1);
   canvas.onclick = (event) => seek(view.bars[barAt(event.offsetX)]);

@@ -1,6 +1,6 @@
 // The open sample and its player. Its view comes by a script tag, since a page on disk cannot fetch.
 
-const MAX_ZOOM = 32, MIN_PIXELS_PER_S = 9, MIN_PIXELS_PER_BAR = 30, LEAD_IN_S = 4;
+const MAX_ZOOM = 32, MIN_PIXELS_PER_S = 8, MIN_PIXELS_PER_BAR = 36, LEAD_IN_S = 4;
 const audio = $("audio"), views = new Map();
 const shown = { sample: null, view: null, zoom: 1, stem: null };
 
@@ -26,7 +26,7 @@ const missing = () => element("p.notice", {}, `This sample's files are missing. 
 
 function showCard(...body) {
   const { sample } = shown, peers = DATA.samples.filter((other) => other.item === sample.item && other.task === sample.task);
-  const facts = [sample.seed !== null && `seed ${sample.seed}`, sample.cut && `cut ${spoken(sample.cut)}`, sample.seconds !== null && `${figure(sample.seconds, 0)} s of new music`];
+  const facts = [sample.seed !== null && `seed ${sample.seed}`, sample.cut && `cut: ${spoken(sample.cut)}`, sample.seconds !== null && `${figure(sample.seconds, 0)} s of new music`];
   const peer = (other) => choice([named(other.system), other.seed !== null && element("small", {}, ` ${other.seed}`)], other === sample,
     () => chooseSample(other, shown.view && sample.task !== "compose" ? position() : null));
   fill($("#viewer"),
@@ -41,7 +41,8 @@ function matchOf(match) {
   const changes = [match.semitones && `${signed(match.semitones, 0)} semitones`, Math.abs(match.tempo_ratio - 1) > 0.02 && `tempo × ${figure(match.tempo_ratio)}`];
   return element(match.is_quote ? "p.notice.quote" : "p.soft.note", {},
     match.is_quote ? element("b", {}, "Quotes training data: ") : "No quotation. Nearest in the training data: ", bars,
-    ` and “${match.title}” at ${clock(match.source_start_s)}–${clock(match.source_end_s)}`, changes.filter(Boolean).map((text) => `, ${text}`),
+    " are like ", match.source_first_bar && `bars ${match.source_first_bar}–${match.source_last_bar} of `,
+    `“${match.title}” at ${clock(match.source_start_s)}–${clock(match.source_end_s)}`, changes.filter(Boolean).map((text) => `, ${text}`),
     `. ${match.license}, `, element(`span.${match.license_tier}`, {}, match.license_tier), ", piece ", element("code", {}, match.piece_id), ".");
 }
 
@@ -80,7 +81,7 @@ function showView() {
       view.midi && element("button", { onclick: () => download(`${sample.id}.mid`, bytesOf(view.midi), "audio/midi") }, "MIDI")));
   const nBars = view.bars?.filter((line) => line >= view.start).length ?? 0;
   chooseStem(view.stems.includes(shown.stem) ? shown.stem : view.stems[0], shown.startAt ?? view.start, shown.resumes);
-  zoom(Math.max((view.end - view.start) * MIN_PIXELS_PER_S, nBars * MIN_PIXELS_PER_BAR) / track.clientWidth / (innerWidth > 700 ? 1.5 : 1));
+  zoom(Math.max((view.end - view.start) * MIN_PIXELS_PER_S, nBars * MIN_PIXELS_PER_BAR) / track.clientWidth);
 }
 
 function chooseStem(stem, time = position(), resumes = !audio.paused) {
