@@ -55,12 +55,9 @@ def mandarin(corpora, work):
 
 
 def judge(scores, work, language, with_aesthetics=False):
-    from notelake.features.audio.beats import beats_in
-    from notelake.features.audio.hearing import hear
-    from notelake.features.audio.key import key_in
     from notelake.inference.measures.aesthetics import aesthetics
+    from notelake.inference.measures.following import following
     from notelake.inference.measures.intonation import intonation
-    from notelake.inference.measures.rhythm import beat_f1
     from notelake.inference.measures.words import lyrics_of, phoneme_errors
 
     rows, n_errors, n_phonemes = [], 0, 0
@@ -71,11 +68,8 @@ def judge(scores, work, language, with_aesthetics=False):
             read_audio(out / f"{name}.wav") for name in ("song", "vocal", "backing")
         )
         for name, audio in (("mix", mix), ("backing", backing)):
-            hearing = hear(audio, SAMPLE_RATE)
-            row[f"rhythm_{name}"] = beat_f1(
-                song.timeline.seconds(song.timeline.beats_q), beats_in(hearing).times_s
-            )
-            row[f"key_{name}"] = key_in(hearing) == main_key(song)
+            heard = following(song, audio, SAMPLE_RATE)
+            row |= {f"rhythm_{name}": heard.rhythm_f1, f"key_{name}": heard.key_accuracy}
         errors = phoneme_errors(lyrics_of(song), vocal, SAMPLE_RATE, language)
         n_errors, n_phonemes = n_errors + errors.n_errors, n_phonemes + errors.n_phonemes
         row |= {
@@ -168,14 +162,6 @@ def fitting(corpora, _):
             except NotelakeError:
                 n_refused += 1
         print(f"{name}: {np.mean(shares):.3f} on {len(shares)} songs; {n_refused} refused")
-
-
-def main_key(song):
-    lengths_q = np.diff([*(q for q, _ in song.keys), song.timeline.end_q])
-    totals = Counter()
-    for (_, key), length_q in zip(song.keys, lengths_q, strict=True):
-        totals[key] += length_q
-    return totals.most_common(1)[0][0]
 
 
 def opening(song, seconds):

@@ -52,7 +52,7 @@ _ALL = [
         ("held_notes_kept", "Held notes kept", "share", "higher",
          "Keys that are down at the join, and are neither cut off there nor left stuck."),
         ("pedal_kept", "Pedal kept", "share", "higher",
-         "1 if the sustain pedal crosses the join as the prompt left it, and is not left stuck."),
+         "1 if a sustain pedal that is down at the join is neither lifted there nor left stuck."),
         ("join_gap_s", "Gap at the join", "s", "human", "From the join to the first new note."),
     ),
     *_against_prompt("First two bars", "seam", "the first two new bars"),
@@ -60,14 +60,14 @@ _ALL = [
     *_group(
         "Form", (CONTINUE,),
         ("prompt_recall", "Prompt recalled", "share", "human",
-         "New bars that repeat or vary a bar of the prompt, in any key."),
+         "Five-note figures of the new tune that the prompt has, in any key."),
     ),
     *_group(
         "Form", PIANO,
         ("self_similarity", "Bar self-similarity", "share", "human",
          "How like each bar is to the most similar earlier bar, on average."),
         ("motif_recurrence", "Motif recurrence", "share", "human",
-         "Five-note figures of the tune that were heard in an earlier bar, in any key."),
+         "Five-note figures of the tune that were heard before, in any key."),
         ("transposed_recurrence", "Transposed recurrence", "share", "human",
          "Five-note figures of the tune that were heard before, but only in another key."),
         ("tension", "Tension", "share", "human", "Roughness and distance from the key, over the bars."),
@@ -101,6 +101,7 @@ _ALL = [
         "Memorisation", PIANO,
         ("quoted", "Quotes training data", "share", "lower",
          "1 if the new music quotes a piece that the checkpoint was trained on."),
+        ("quoted_share", "Notes quoted", "share", "lower", "New notes that lie in such a quotation."),
     ),
     *_group(
         "Following the score", (SONG,),

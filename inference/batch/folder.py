@@ -49,6 +49,8 @@ class Match:
     semitones: int
     tempo_ratio: float
     is_quote: bool  # False for a nearest piece that is not near enough to count
+    source_first_bar: int | None = None
+    source_last_bar: int | None = None
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def aesthetics(audio: np.ndarray, rate: int) -> Aesthetics:
     if not len(audio) or not np.isfinite(audio).all():
         raise NotelakeError("Audio that is empty, or holds NaN or infinity, cannot be rated.")
     heard = torch.from_numpy(_resampled(mono(np.asarray(audio, np.float32)), rate))
-    windows, rater = heard.split(WINDOW), _rater()
+    windows, rater = heard.split(WINDOW), load_rater()
     with torch.inference_mode(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask")  # WavLM's own
         scores = [rater(window).numpy() for window in windows]
@@ -105,7 +105,7 @@ def _head(width: int, n_layers: int) -> torch.nn.Module:
 
 
 @cache
-def _rater() -> _Rater:
+def load_rater() -> _Rater:
     try:
         config = json.loads(Path(hf_hub_download(MODEL, "config.json")).read_text())
         published = load_file(hf_hub_download(MODEL, "model.safetensors"))

@@ -32,11 +32,10 @@ def held_notes_kept(prompt: Piece, piece: Piece, join_s: float) -> float:
 
 
 def pedal_kept(prompt: Piece, piece: Piece, join_s: float) -> float:
-    """1 if the sustain pedal is as the prompt left it just after the join, and rises in good time."""
-    was_down = np.isfinite(_pressed_until_s(prompt, join_s - AT_JOIN_S)[0])
+    """Where the prompt leaves the sustain pedal down: 1 if it stays so, and rises in good time."""
+    if np.isinf(_pressed_until_s(prompt, join_s - AT_JOIN_S)[0]):
+        return np.nan
     since_s, until_s = _pressed_until_s(piece, join_s + AT_JOIN_S)
-    if not was_down:
-        return float(not np.isfinite(since_s))
     return float(since_s < join_s and min(until_s, piece.seconds) < join_s + STUCK_S)
 
 

@@ -1,5 +1,6 @@
 """Key accuracy: is the key that is heard the one that was asked for?"""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import mir_eval
@@ -7,6 +8,7 @@ import numpy as np
 
 from ...features.audio.key import find_key
 from ...music.keys import Key
+from ...music.song import Song
 
 
 @dataclass(frozen=True)
@@ -23,3 +25,11 @@ def key_accuracy(reference: Key, audio: np.ndarray, rate: int) -> KeyMatch:
 def match_keys(reference: Key, heard: Key | None) -> KeyMatch:
     weighted = mir_eval.key.weighted_score(str(reference), str(heard)) if heard else 0.0
     return KeyMatch(heard, heard == reference, float(weighted))
+
+
+def main_key(song: Song) -> Key | None:
+    """The one that lasts longest, if the song has any."""
+    lengths_q, totals = np.diff([*(q for q, _ in song.keys), song.timeline.end_q]), Counter[Key]()
+    for (_, key), length_q in zip(song.keys, lengths_q, strict=True):
+        totals[key] += length_q
+    return max(totals, key=lambda key: totals[key], default=None)

@@ -25,7 +25,7 @@ def clap_similarity(text: str, audio: np.ndarray, rate: int, model: str = MODEL)
     words = processor.tokenizer([text], truncation=True, return_tensors="pt")
     with torch.inference_mode():
         described = clap.get_text_features(**words).pooler_output
-        # One at a time: in a batch, the extractor marks a random window as a long one.
+        # One at a time: in a batch the extractor treats one window, chosen at random, otherwise.
         sounds = (ears(w, sampling_rate=ears.sampling_rate, return_tensors="pt") for w in windows)
         embedded = torch.cat([clap.get_audio_features(**sound).pooler_output for sound in sounds])
     cosines = torch.nn.functional.cosine_similarity(embedded, described).numpy()

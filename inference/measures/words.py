@@ -121,7 +121,7 @@ def transcribe(audio: np.ndarray, rate: int, language: str) -> str:
 
 
 def _hear(pieces: list[np.ndarray], language: str) -> list[str]:
-    processor, model = _whisper()
+    processor, model = load_whisper()
     heard = processor(pieces, sampling_rate=RATE, return_tensors="pt", return_attention_mask=True)
     limit = 20 + TOKENS_PER_S * max(map(len, pieces)) // RATE
     tokens = model.generate(**heard, language=language, task="transcribe", max_length=limit)
@@ -148,7 +148,7 @@ def cut_at_silences(audio: np.ndarray, longest_s: float = PIECE_S) -> list[np.nd
 
 
 @cache
-def _whisper() -> tuple[Any, Any]:
+def load_whisper() -> tuple[Any, Any]:
     from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
     def load(**options: Any) -> tuple[Any, Any]:

@@ -1,0 +1,148 @@
+"""All the jobs of a batch: from tables and lakes, for every checkpoint and seed, with the humans."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from ...features.registration import prompt_provenance
+from ...support.errors import NotelakeError
+from ...support.provenance import PARTS, Provenance
+from .catalogue import COMPOSE, CONTINUE, SONG, TASKS
+from .folder import HUMAN
+from .held_out import HeldOut
+from .jobs import MAX_JOBS, STARTER, Job
+from .judges import JUDGES
+from .outside import outside_jobs, requests_of, true_continuations
+
+SKIPPABLE = (*JUDGES, "memorisation")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `notelake batch`; docs/evaluation.md explains them."""
+
+    checkpoints: Sequence[str | Path] = ()
+    seeds: int = 1
+    seconds: float = 30.0
+    lake: str | Path | None = None
+    split: str = "main"
+    part: str = "test"
+    where: str | None = None
+    tasks: Sequence[str] = (CONTINUE, COMPOSE)
+    limit: int = 4
+    bars: Sequence[int] = (16, 32, 64)
+    outside: Mapping[str, str | Path] = field(default_factory=dict)
+    candidates: Mapping[str, int] = field(default_factory=dict)
+    scores: Sequence[str | Path] = ()
+    skip: Sequence[str] = ()
+    clap_model: str | None = None
+    batch_size: int = 8
+    title: str | None = None
+    scheduler: str | None = None
+
+
+def check(settings: Settings, sources: Sequence[str | Path]) -> None:
+    if not sources or sum(map(is_lake, sources)) + bool(settings.lake) > 1:
+        raise NotelakeError("Give tables of jobs, or a lake, or both; but one lake at most.")
+    amounts = {
+        name: getattr(settings, name) for name in ("seeds", "seconds", "limit", "batch_size")
+    }
+    amounts |= {
+        "bars": min(settings.bars, default=0),
+        "candidates": min(settings.candidates.values(), default=1),
+    }
+    for name, amount in amounts.items():
+        if not 0 < amount <= MAX_JOBS:
+            raise NotelakeError(
+                f"--{name.replace('_', '-')} must be above 0, and at most {MAX_JOBS:,}."
+            )
+    choices = {
+        "tasks": (settings.tasks, TASKS),
+        "skip": (settings.skip, SKIPPABLE),
+        "part": ([settings.part], PARTS),
+        "candidates": (settings.candidates, settings.outside),
+    }
+    for name, (given, known) in choices.items():
+        if unknown := set(given) - set(known):
+            choice = ", ".join(known) or "the systems given with --outside"
+            raise NotelakeError(f'--{name} has no "{min(unknown)}". Choose from {choice}.')
+
+
+def is_lake(source: str | Path) -> bool:
+    return "://" in str(source) or Path(source).is_dir()
+
+
+def held_out_of(lake: str | Path, settings: Settings, folder: Path) -> HeldOut:
+    from ...catalog.lake import open_lake
+
+    snapshot = open_lake(lake).snapshot()
+    return HeldOut(snapshot, settings.split, settings.part, settings.where, folder)
+
+
+def crossed(jobs: Sequence[Job], settings: Settings) -> list[Job]:
+    """What a job leaves open is filled in every way that the settings list."""
+    filled = []
+    for job in jobs:
+        filled += _filled(job, settings)
+        if len(filled) > MAX_JOBS:
+            raise NotelakeError(f"That is over the limit of {MAX_JOBS:,} jobs in a batch.")
+    return filled
+
+
+def with_others(
+    jobs: list[Job], settings: Settings, held_out: HeldOut | None, lake: str | None
+) -> tuple[list[Job], list[str]]:
+    """With the prompts' terms, the outside systems' answers and the humans'. Also gives notices."""
+
+    @cache
+    def terms(path: Path | None) -> Provenance | None:
+        return prompt_provenance(path, lake) if path and path.is_file() else None
+
+    jobs = [replace(job, source=job.source or terms(job.options.get("prompt"))) for job in jobs]
+    requests, notices = requests_of(jobs), []
+    for system, folder in settings.outside.items():
+        if any(job.system == system for job in jobs):
+            raise NotelakeError(f"--outside {system}: the batch has a system of that name already.")
+        answers, remarks = outside_jobs(
+            system, Path(folder), requests, settings.candidates.get(system, 1)
+        )
+        jobs, notices = jobs + answers, notices + remarks
+    answered = {job.item for job in jobs if job.system == HUMAN}
+    unanswered = {item: request for item, request in requests.items() if item not in answered}
+    compositions = [
+        job for job in unanswered.values() if job.task == COMPOSE and "bars" in job.options
+    ]
+    jobs += true_continuations(unanswered)
+    if held_out:
+        return jobs + held_out.humans(compositions), notices + held_out.notices
+    return jobs, notices + [
+        "Compositions stand beside human performances only with --lake."
+    ] * bool(compositions)
+
+
+def lake_jobs(held_out: HeldOut, settings: Settings) -> list[Job]:
+    jobs = (
+        held_out.continuations(settings.limit, settings.seconds)
+        if CONTINUE in settings.tasks
+        else []
+    )
+    if COMPOSE in settings.tasks:
+        seeds = range(min(settings.limit * settings.seeds, MAX_JOBS + 1))
+        jobs += [Job(COMPOSE, {"bars": n, "seed": seed}) for n in settings.bars for seed in seeds]
+    return jobs + (held_out.songs(settings.limit) if SONG in settings.tasks else [])
+
+
+def _filled(job: Job, settings: Settings) -> list[Job]:
+    usual = {"seconds": settings.seconds} if job.task == CONTINUE else {}
+    is_open = job.task != SONG and not job.output and "checkpoint" not in job.options
+    checkpoints = [
+        None if str(each) == STARTER else Path(each).absolute() for each in settings.checkpoints
+    ]
+    players = [{"checkpoint": each} for each in checkpoints] if is_open and checkpoints else [{}]
+    seeds = range(1 if job.output or "seed" in job.options else settings.seeds)
+    return [
+        replace(job, options=usual | player | {"seed": seed} | job.options)
+        for player in players
+        for seed in seeds
+    ]

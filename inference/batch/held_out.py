@@ -1,0 +1,190 @@
+"""Jobs and human performances from the part of a lake's split that no model has learned from."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import cycle, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...features.analysis.bars import EARLY_S
+from ...features.analysis.stored import Row, row_of
+from ...features.analysis.whole import analyze_piece
+from ...music.midi_writer import midi_bytes
+from ...music.piece import Piece
+from ...support.errors import NotelakeError
+from ...support.store import write_file
+from .catalogue import COMPOSE, CONTINUE, SONG
+from .cuts import excerpt, find_cuts
+from .folder import CUTS, HUMAN
+from .jobs import Job
+
+if TYPE_CHECKING:
+    from ...catalog.lake import Snapshot
+
+PIANO_WHERE, SONG_WHERE = "is_solo_piano AND is_performed IS NOT false", "lyrics IS NOT NULL"
+PIECES_AT_ONCE = 32
+MOST_TRIED = 500  # pieces beyond those asked for, in search of a rare kind of cut
+TAIL_S = 2.0  # kept after the true continuation
+
+
+@dataclass(frozen=True)
+class Performed:
+    facts: dict[str, Any]  # piece_id, sha256, title and path
+    piece: Piece
+    analysis: Row
+
+
+class HeldOut:
+    """`where` chooses the pieces. By default they are solo piano performances, or have lyrics."""
+
+    def __init__(
+        self, snapshot: "Snapshot", split: str, part: str, where: str | None, folder: Path
+    ) -> None:
+        self.snapshot, self.split, self.part, self.where = snapshot, split, part, where
+        self.folder = folder  # for the excerpts
+        self.notices: list[str] = []
+        self._loaded: list[Performed] = []
+        self._n_read = 0
+
+    def __str__(self) -> str:
+        return f"the {self.part} part of the split {self.split}"
+
+    def continuations(self, n_each: int, seconds: float) -> list[Job]:
+        """Each kind of cut starts at other pieces, so that as many as possible are heard."""
+        jobs = []
+        for place, kind in enumerate(CUTS):
+            pieces = self._performances(place * n_each, n_each + MOST_TRIED)
+            found = list(
+                islice(filter(None, (self._cut(p, kind, seconds) for p in pieces)), n_each)
+            )
+            if len(found) < n_each:
+                self.notices.append(
+                    f"Only {len(found)} of {n_each} prompts could be cut as {kind}."
+                )
+            jobs += found
+        if not jobs:
+            raise NotelakeError(
+                f"In {self} no piano performance goes on for {seconds:g} s after a prompt. "
+                "Choose other pieces with --where or --part, or give fewer --seconds."
+            )
+        return jobs
+
+    def songs(self, n: int) -> list[Job]:
+        from ..song.band.styles import style_names
+
+        jobs, query = [], "SELECT bytes FROM originals WHERE sha256 = $sha256"
+        for facts, style in zip(self._pieces(self.where or SONG_WHERE)[:n], cycle(style_names())):
+            data = self.snapshot.query(query, sha256=facts["sha256"])[0][0].as_py()
+            score = self._kept(data, Path(facts["path"]).suffix)
+            options = {"prompt": score, "style": style}
+            jobs.append(self._job(SONG, options, facts, f"song-{facts['piece_id'][:8]}"))
+        if not jobs:
+            raise NotelakeError(f"No score in {self} has lyrics. Choose some with --where.")
+        return jobs
+
+    def humans(self, compositions: Sequence[Job]) -> list[Job]:
+        """For each, the last so many bars of another performance: if possible, from a phrase's start."""
+        jobs, used = [], set[tuple[str, int]]()
+        for job in compositions:
+            n_bars = job.options["bars"]
+            fitting = (
+                each
+                for each in self._performances(len(jobs), len(compositions) + MOST_TRIED)
+                if len(each.analysis["bar_start_s"]) >= n_bars
+                and (each.facts["piece_id"], n_bars) not in used
+            )
+            some = list(islice(fitting, PIECES_AT_ONCE // 2))
+            if some:
+                chosen = max(
+                    some, key=lambda each: bool(each.analysis["bar_starts_phrase"][-n_bars])
+                )
+                used.add((chosen.facts["piece_id"], n_bars))
+                jobs.append(self._closing_bars(chosen, job))
+        if len(jobs) < len(compositions):
+            self.notices.append(
+                f"Only {len(jobs)} of {len(compositions)} compositions have a performance as long "
+                f"in {self}."
+            )
+        return jobs
+
+    def _cut(self, performed: Performed, kind: str, seconds: float) -> Job | None:
+        piece_id = performed.facts["piece_id"]
+        cuts = find_cuts(performed.piece, performed.analysis, kind, seconds)
+        if not cuts:
+            return None
+        random = np.random.default_rng([int(piece_id[:8], 16), CUTS.index(kind)])
+        start_s, at_s = cuts[random.integers(len(cuts))]
+        prompt = self._kept(midi_bytes(excerpt(performed.piece, start_s, at_s + seconds + TAIL_S)))
+        options = {"prompt": prompt, "at": round(at_s - start_s, 3), "seconds": seconds}
+        return replace(
+            self._job(CONTINUE, options, performed.facts, f"{kind}-{piece_id[:8]}"), cut=kind
+        )
+
+    def _closing_bars(self, performed: Performed, job: Job) -> Job:
+        piece, n_bars = performed.piece, job.options["bars"]
+        lines_s = np.append(performed.analysis["bar_start_s"][-n_bars:], piece.seconds)
+        start_s = max(lines_s[0] - EARLY_S, 0)
+        output = self._kept(midi_bytes(excerpt(piece, start_s, piece.seconds + 60)))
+        asked = {"bars": n_bars, "seed": job.options.get("seed", 0)}
+        return replace(
+            self._job(COMPOSE, asked, performed.facts, job.item),
+            system=HUMAN,
+            output=output,
+            bar_lines_s=(lines_s - start_s).tolist(),
+        )
+
+    def _job(self, task: str, options: dict[str, Any], facts: dict[str, Any], item: str) -> Job:
+        from ...catalog.artifacts import provenance_of_piece
+
+        source = provenance_of_piece(self.snapshot.lake.store.location, facts["sha256"])
+        return Job(task, options, item=item, title=facts["title"], source=source)
+
+    def _kept(self, data: bytes, suffix: str = ".mid") -> Path:
+        path = self.folder / f"{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
+        write_file(path, data)
+        return path
+
+    def _pieces(self, where: str) -> list[dict[str, Any]]:
+        from ...catalog.queries import sql_files
+        from ...catalog.splits import pieces_where
+
+        query, chosen = sql_files("queries")["held_out_pieces"], pieces_where(self.snapshot, where)
+        return self.snapshot.query(
+            query, chosen=chosen, split=self.split, part=self.part
+        ).to_pylist()
+
+    @cached_property
+    def _piano_pieces(self) -> list[dict[str, Any]]:
+        return self._pieces(self.where or PIANO_WHERE)
+
+    def _performances(self, first: int, most: int) -> Iterator[Performed]:
+        """From the `first` on, and round again. They are read as they are needed."""
+        for place in range(first, first + most):
+            while place >= len(self._loaded) and self._n_read < len(self._piano_pieces):
+                self._read_more()
+            if place - first >= len(self._loaded):
+                return
+            yield self._loaded[place % len(self._loaded)]
+
+    def _read_more(self) -> None:
+        from ...catalog.contents import PIECE_COLUMNS, pieces_from
+        from ...features.analyze_notes import rows_from
+
+        facts = self._piano_pieces[self._n_read : self._n_read + PIECES_AT_ONCE]
+        self._n_read += len(facts)
+        ids = pa.table({"piece_id": [each["piece_id"] for each in facts]})
+        ask, among = self.snapshot.query, "SEMI JOIN ids USING (piece_id)"
+        stored = ask(f"SELECT piece_id, {', '.join(PIECE_COLUMNS)} FROM contents {among}", ids=ids)
+        pieces = dict(zip(stored["piece_id"].to_pylist(), pieces_from(stored), strict=True))
+        known = ask(f"SELECT * EXCLUDE recorded_at FROM latest_music {among}", ids=ids)
+        analyses = {row["piece_id"]: row for row in rows_from(known)} if len(known) else {}
+        for each in facts:
+            piece = pieces[each["piece_id"]]
+            analysis = analyses.get(each["piece_id"]) or row_of(analyze_piece(piece))
+            if self.where or analysis["is_performed"]:
+                self._loaded.append(Performed(each, piece, analysis))
