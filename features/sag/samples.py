@@ -138,7 +138,7 @@ def _encode(
         return json.loads(store.read(listed))
     codec, piece_id = load_codec(codec_name), about["piece_id"]
     vocal, backing = load_stems(lake.store, piece_id, about.pop("manifest"), codec.n_channels)
-    gain = _gain(backing)
+    gain = backing_gain(backing)
     latents, roadmap = codec.encode(backing * gain).astype(np.float16), roadmap_of(labels, vocal)
 
     sung, windows, members = vocal_latents(codec, vocal), [], []
@@ -166,7 +166,7 @@ def _encode(
     return windows
 
 
-def _gain(backing: np.ndarray) -> float:
+def backing_gain(backing: np.ndarray) -> float:
     frames = backing[: len(backing) // HOP * HOP].reshape(-1, HOP * backing.shape[1])
     powers = np.einsum("ij,ij->i", frames, frames) / frames.shape[1]
     rms = np.sqrt(powers[powers >= 0.01 * powers.mean()].mean())

@@ -1,5 +1,6 @@
 """How hard the band plays in each stretch of a song."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,7 +45,10 @@ class Passage:
 
 
 def passages(song: Song) -> list[Passage]:
-    sections = song.sections or (Section("verse", 0, song.timeline.n_bars),)
+    return passages_of(song.sections or (Section("verse", 0, song.timeline.n_bars),))
+
+
+def passages_of(sections: Sequence[Section]) -> list[Passage]:
     phrases = [(section, _phrases(section)) for section in sections]
     n_verses = sum(len(bars) for section, bars in phrases if section.label == "verse")
     has_chorus = any(section.label == "chorus" for section in sections)

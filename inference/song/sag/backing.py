@@ -75,7 +75,7 @@ def backing(brief: Brief, folder: SongFolder) -> Kept:
 def song_roadmap(player: "Player", song: Song, vocal: np.ndarray) -> Roadmap:
     """A pretrained text encoder gets the writer's own words."""
     if player.network.config.size:
-        sections = zip(song.sections, spelled_out(song), strict=True)
+        sections = zip(song.sections, spelled_out(song.sections), strict=True)
         song = replace(song, sections=tuple(replace(s, style=prompt) for s, prompt in sections))
     n_samples = round(song.timeline.end_s * SAMPLE_RATE)
     vocal = np.pad(vocal[:n_samples], (0, max(n_samples - len(vocal), 0)))

@@ -1,16 +1,18 @@
 """A song's styles as prompts for a model that knows only the words of its training captions."""
 
-from ....music.song import UNSUNG_LABELS, Song
-from ..band.form import passages
+from collections.abc import Sequence
+
+from ....music.song import UNSUNG_LABELS, Section
+from ..band.form import passages_of
 
 
-def spelled_out(song: Song) -> list[str]:
+def spelled_out(sections: Sequence[Section]) -> list[str]:
     """For each section, its style in the captions' words, and who would play at that point.
 
     So synonyms, Chinese and "no drums" work as they do for the band, and a chorus is fuller.
     """
-    form, prompts = passages(song), []
-    for section in song.sections:
+    form, prompts = passages_of(sections), []
+    for section in sections:
         own = [passage for passage in form if passage.section == section]
         playing = (
             part.instrument
