@@ -21,6 +21,7 @@ from .figures import HASH_BITS, SETTINGS, figures_of
 FORMAT = 1
 PLACE_BITS = 64 - HASH_BITS
 NOTES_SORTED_AT_ONCE = 1 << 26
+REMOTE_HOME = "~/.cache/notelake"  # only a file on a disk can be mapped
 
 
 class Entry(NamedTuple):
@@ -62,10 +63,12 @@ def stretch(ends: np.ndarray, piece: int) -> slice:
 
 def kept_index(source: Source, home: str | Path | None = None) -> Arrays:
     """Built the first time. Several processes may ask at once."""
-    if home is None:
-        home = Path.home() / ".cache/notelake" if "://" in source.home else source.home
-    key = digest(FORMAT, SETTINGS, source.contents)
-    folder = Path(home).expanduser() / f"quotes-{source.scope}-{key}"
+    if home is None and "://" in source.home:
+        home = REMOTE_HOME
+    # A folder other than the source's own may keep the indexes of many sources.
+    scope = digest(source.scope, home and source.home)[:8]
+    name = f"quotes-{scope}-{digest(FORMAT, SETTINGS, source.contents)}"
+    folder = Path(home or source.home).expanduser() / name
     if not folder.is_dir():
         _build(source, folder)
     sizes = read_json(store_at(folder), JOB_FILE, FORMAT, "an index of quotations").get("sizes", {})
@@ -93,7 +96,7 @@ def _build(source: Source, folder: Path) -> None:
             ) from error
     finally:
         shutil.rmtree(unfinished, ignore_errors=True)
-    for outdated in set(folder.parent.glob(f"quotes-{source.scope}-*")) - {folder}:
+    for outdated in set(folder.parent.glob(f"{folder.name.rpartition('-')[0]}-*")) - {folder}:
         shutil.rmtree(outdated, ignore_errors=True)
 
 

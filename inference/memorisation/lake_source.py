@@ -10,7 +10,7 @@ import pyarrow as pa
 from ...features.epc.performance import performance_of
 from ...music.grid import declared_grid
 from ...music.piece import Piece
-from ...support.provenance import Provenance, digest
+from ...support.provenance import Provenance
 from .figures import strikes_of
 from .index_files import Entry, Source
 
@@ -79,7 +79,7 @@ def lake_source(snapshot: "Snapshot", asked: pa.Table, what: str, scope: list[st
         rows.drop_columns(["inputs", "n_notes"]).combine_chunks(),
         n_notes,
         f"{location}/shards",
-        digest(what, scope)[:8],
+        " ".join([what, *scope]),
         str(checksum),
         partial(_read_lake, snapshot, rows["piece_id"]),
     )
