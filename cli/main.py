@@ -10,6 +10,7 @@ import typer
 from ..support.errors import NotelakeError
 from . import (
     analysis_commands,
+    batch_commands,
     harmony_commands,
     lake_commands,
     listening_commands,
@@ -44,6 +45,7 @@ app.add_typer(model_commands.app)
 app.add_typer(analysis_commands.app)
 app.add_typer(song_commands.app)
 app.add_typer(harmony_commands.app)
+app.add_typer(batch_commands.app)
 app.add_typer(quote_commands.app)
 app.add_typer(listening_commands.app)
 

@@ -140,9 +140,10 @@ def _filled(job: Job, settings: Settings) -> list[Job]:
         None if str(each) == STARTER else Path(each).absolute() for each in settings.checkpoints
     ]
     players = [{"checkpoint": each} for each in checkpoints] if is_open and checkpoints else [{}]
-    seeds = range(1 if job.output or "seed" in job.options else settings.seeds)
+    n_seeds = 1 if job.output else job.candidates * (1 if "seed" in job.options else settings.seeds)
+    first, picked_from = job.options.get("seed", 0), job.candidates if job.output else 1
     return [
-        replace(job, options=usual | player | {"seed": seed} | job.options)
+        replace(job, options=usual | player | job.options | {"seed": seed}, candidates=picked_from)
         for player in players
-        for seed in seeds
+        for seed in range(first, first + min(n_seeds, MAX_JOBS + 1))
     ]

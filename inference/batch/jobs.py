@@ -46,7 +46,7 @@ class Job:
     item: str = ""
     title: str = ""
     output: Path | None = None  # made elsewhere, and only to be measured
-    candidates: int = 1  # from how many the output was picked
+    candidates: int = 1  # how many to make, or from how many the output was picked
     cut: str | None = None
     source: Provenance | None = None  # of the prompt, the score or the human performance
     bar_lines_s: list[float] = field(default_factory=list)  # of the output, if they are known
@@ -100,8 +100,8 @@ def _job(row: Row, home: Path, unused: set[str]) -> Job:
             raise NotelakeError(f"there is no column {column}. Did you mean {meant[0]}?")
         else:
             unused.add(f"the column {column}")
-    if values.get("candidates", 1) != 1 and not ("output" in values and values["candidates"] > 1):
-        raise NotelakeError("candidates says from how many an output was picked, so it needs one.")
+    if not 1 <= values.get("candidates", 1) <= MAX_JOBS:
+        raise NotelakeError(f"candidates must be from 1 to {MAX_JOBS:,}.")
     labels = {
         "item" if name == "id" else name: values.pop(name) for name in LABELS if name in values
     }

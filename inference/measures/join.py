@@ -25,7 +25,7 @@ class Step(NamedTuple):
 def held_notes_kept(prompt: Piece, piece: Piece, join_s: float) -> float:
     """The share of the prompt's keys that are down at the join, and are released in good time after it."""
     given, notes = pitched_notes(prompt), pitched_notes(piece)
-    is_held = (given.onset_s < join_s - AT_JOIN_S) & (given.release_s >= join_s - AT_JOIN_S / 3)
+    is_held = (given.onset_s < join_s - AT_JOIN_S) & (given.release_s >= join_s - 1e-3)
     goes_on = (notes.onset_s < join_s) & (notes.release_s > join_s + AT_JOIN_S)
     carried = notes.pitch[goes_on & (notes.release_s < join_s + STUCK_S)]
     return float(np.isin(given.pitch[is_held], carried).mean()) if is_held.any() else np.nan

@@ -62,7 +62,7 @@ def test_every_kind_of_table_gives_the_same_jobs(table, tmp_path):
         ("task,meter\ncompose,04-Mar", "for a date"),
         ("task,bars\ncompose,1.5", "whole number"),
         ("task,tempreature\ncompose,1", "Did you mean temperature"),
-        ("task,candidates\ncompose,4", "needs one"),
+        ("task,candidates\ncompose,0", "from 1 to"),
         ("task,reharmonize\nsong,perhaps", "yes or no"),
     ],
 )
@@ -84,7 +84,9 @@ def test_open_rows_are_crossed_with_checkpoints_and_seeds(table):
         ("starter", "a-at-9", 7),
     ]
     with pytest.raises(NotelakeError, match="limit"):
-        named(table(text), seeds=100_000)
+        crossed(read_jobs(table("task,candidates\ncompose,2"))[0], Settings(seeds=50_001))
+    several = named(table("task,seed,candidates\ncompose,5,3"))
+    assert [job.options["seed"] for job in several] == [5, 6, 7]
 
 
 def test_systems_are_named_by_what_differs(table):

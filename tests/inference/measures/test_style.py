@@ -2,9 +2,12 @@ import os
 
 import numpy as np
 import pytest
-from toy_band import RATE, play
+from songs import TWINKLE_WORDS, saved, song_of
 
 from notelake.inference.measures.style import clap_similarity
+from notelake.inference.song.pipeline import make_song
+from notelake.music.audio import SAMPLE_RATE as RATE
+from notelake.music.audio import read_audio
 from notelake.support.errors import NotelakeError
 
 
@@ -45,12 +48,17 @@ def test_what_cannot_be_compared_is_refused(tmp_path):
 
 
 @pytest.mark.skipif(not os.environ.get("NOTELAKE_JUDGES"), reason="NOTELAKE_JUDGES is not set")
-def test_the_published_models_mark_down_noise_and_a_wrong_description():
+def test_the_published_models_mark_down_noise_a_lost_band_and_a_wrong_description(tmp_path):
     from notelake.inference.measures.aesthetics import aesthetics
 
-    music, text = play().audio[: 10 * RATE], "synthesizer chords with a drum machine"
-    noisy = music + np.random.default_rng(0).normal(0, 4 * music.std(), music.shape)
+    score, text = saved(tmp_path / "a.mid", song_of(lyrics=TWINKLE_WORDS)), "warm piano ballad"
+    make_song(score, style=text, intro_bars=1, out=tmp_path / "song")
+    music = read_audio(tmp_path / "song/song.wav")[: 10 * RATE]
+    noisy = music + np.random.default_rng(0).normal(0, music.std(), music.shape)
     fitting = clap_similarity(text, music, RATE)
     assert clap_similarity(text, noisy, RATE) < fitting - 0.1
-    assert clap_similarity("a man is talking", music, RATE) < fitting - 0.1
-    assert all(np.subtract(aesthetics(music, RATE), aesthetics(noisy, RATE)) > 0.3)
+    assert clap_similarity("fast heavy metal", music, RATE) < fitting - 0.1
+    clean, spoiled = aesthetics(music, RATE), aesthetics(noisy, RATE)
+    assert all(np.subtract(clean, spoiled)[[0, 1, 3]] > 0.5)
+    vocal = read_audio(tmp_path / "song/vocal.wav")[: 10 * RATE]
+    assert aesthetics(vocal, RATE).complexity < clean.complexity - 1
