@@ -7,7 +7,7 @@ from ..catalog.lake import open_lake
 from ..catalog.report import report
 from ..examples.corpus import write_examples
 from ..features.build import build
-from ..inference.continuation import continue_midi
+from ..inference.piano.files import continue_midi
 from ..inference.song.pipeline import make_song
 from ..support.output_folder import claim
 from ..support.store import store_at

@@ -1,16 +1,29 @@
-"""Commands that tokenize, train and play."""
+"""Commands that tokenize and play."""
 
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from .options import Overwrite, Seed
+from .options import Seed
 from .summaries import show
 
 app = typer.Typer()
 
 MidiOut = Annotated[str, Option(metavar="OUT.mid", help="The MIDI file to write.")]
+Checkpoint = Annotated[
+    str | None, Option(metavar="RUN", help="From `notelake train`.  [default: the starter]")
+]
+PlanFile = Annotated[str | None, Option(metavar="FILE", help="A plan, whole or in part.")]
+Key = Annotated[str | None, Option(help='Such as "F# minor".')]
+Tempo = Annotated[float | None, Option(metavar="BPM", help="Beats a minute.")]
+Meter = Annotated[str | None, Option(help="Such as 3/4 or 6/8.")]
+Form = Annotated[str | None, Option(help='Such as AABA, "A8 B4 A\'8" or free.')]
+Chords = Annotated[str | None, Option(help='By bar, as in "| C | Am7 F/A |", or a file of that.')]
+Candidates = Annotated[int, Option(help="So many takes at once, from successive seeds.")]
+Audio = Annotated[bool, Option("--audio", help="Also write a WAV file.")]
+Temperature = Annotated[float, Option(help="Lower is more predictable.")]
+TopP = Annotated[float, Option(help="Choose among the likeliest, up to this share.")]
 
 
 @app.command()
@@ -38,61 +51,63 @@ def detokenize(source: Annotated[str, Argument(metavar="TOKENS")], out: MidiOut)
     print(f"Wrote {out}: {len(piece.notes.pitch):,} notes, {piece.seconds:.1f} s.")
 
 
-@app.command()
-def train(
-    shards: Annotated[str, Argument(help="A shard folder. Its lake is not needed.")],
-    model: Annotated[str, Option(metavar="NAME", help="cadence-12m or cadence-tiny.")],
-    out: Annotated[str, Option(metavar="RUN", help="The run's folder.")],
-    steps: Annotated[int | None, Option(help="Stop after so many updates.")] = None,
-    minutes: Annotated[float | None, Option(help="Stop after so long.  [default: 10]")] = None,
-    init: Annotated[
-        str | None, Option(metavar="RUN", help="Start from this run's weights.")
-    ] = None,
-    batch_size: Annotated[int | None, Option(help="[default: 2 on a CPU, 64 on a GPU]")] = None,
-    context: Annotated[int, Option(help="Steps in a training crop.")] = 512,
-    learning_rate: Annotated[float | None, Option(help="[default: by the model's width]")] = None,
-    seed: Seed = 0,
-    overwrite: Overwrite = False,
-) -> None:
-    """Train a model on shards. The same command resumes a stopped run."""
-    from ..training.run import train
-
-    show(
-        train(
-            shards,
-            model,
-            out,
-            steps,
-            minutes,
-            init,
-            batch_size,
-            context,
-            learning_rate,
-            seed,
-            overwrite,
-        )
-    )
-
-
 @app.command("continue")
 def continue_(
     prompt: Annotated[str, Argument(metavar="PROMPT.mid")],
     out: MidiOut,
-    checkpoint: Annotated[str, Option(metavar="RUN", help="A folder from `notelake train`.")],
     at: Annotated[
         float | None,
         Option(metavar="SECONDS", help="Where the model takes over.  [default: the end]"),
     ] = None,
     seconds: Annotated[float, Option(help="How much to add.")] = 30.0,
-    temperature: Annotated[float, Option(help="Lower is more predictable.")] = 1.0,
-    top_p: Annotated[float, Option(help="Choose among the likeliest, up to this share.")] = 0.95,
+    checkpoint: Checkpoint = None,
+    plan: PlanFile = None,
+    key: Key = None,
+    tempo: Tempo = None,
+    meter: Meter = None,
+    form: Form = None,
+    chords: Chords = None,
+    candidates: Candidates = 1,
+    audio: Audio = False,
+    temperature: Temperature = 1.0,
+    top_p: TopP = 0.95,
     seed: Seed = 0,
 ) -> None:
-    """Continue a performance from any moment."""
-    from ..inference.continuation import continue_midi
-    from ..inference.sampler import Sampling
+    """Continue a piano performance from any moment."""
+    from ..inference.piano.files import continue_midi
+    from ..inference.piano.sampling import Sampling
+    from ..inference.piano.wishes import Wishes
 
-    show(continue_midi(prompt, at, out, checkpoint, seconds, Sampling(temperature, top_p, seed)))
+    asked = Sampling(temperature, top_p, seed), Wishes(plan, key, tempo, meter, form, chords)
+    show(continue_midi(prompt, at, out, checkpoint, seconds, *asked, candidates, audio))
+
+
+@app.command()
+def compose(
+    out: MidiOut,
+    bars: Annotated[
+        int | None, Option(help="[default: the plan's or the form's, or else 32]")
+    ] = None,
+    checkpoint: Checkpoint = None,
+    plan: PlanFile = None,
+    key: Key = None,
+    tempo: Tempo = None,
+    meter: Meter = None,
+    form: Form = None,
+    chords: Chords = None,
+    candidates: Candidates = 1,
+    audio: Audio = False,
+    temperature: Temperature = 1.0,
+    top_p: TopP = 0.95,
+    seed: Seed = 0,
+) -> None:
+    """Compose a piano piece. Its plan is written beside it, to edit and play again."""
+    from ..inference.piano.files import compose_midi
+    from ..inference.piano.sampling import Sampling
+    from ..inference.piano.wishes import Wishes
+
+    asked = Sampling(temperature, top_p, seed), Wishes(plan, key, tempo, meter, form, chords)
+    show(compose_midi(out, bars, checkpoint, *asked, candidates, audio))
 
 
 @app.command()

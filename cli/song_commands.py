@@ -75,7 +75,7 @@ def song(
         float | None,
         Option(metavar="N", help="Without a score: the tempo of the take.  [default: found]"),
     ] = None,
-    backing: Annotated[str | None, Option(metavar="NAME", help="[default: band]")] = None,
+    backing: Annotated[str | None, Option(metavar="NAME", help="band, piano or sag.  [default: band]")] = None,
     checkpoint: Annotated[
         str | None, Option(metavar="RUN", help="The trained model of a neural backing.")
     ] = None,

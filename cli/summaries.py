@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ..features.analyze import Analyzed
     from ..features.fit_analyzer import FittedAnalyzer
     from ..features.shard_writer import WrittenShards
-    from ..inference.continuation import Continuation
+    from ..inference.piano.files import Played
     from ..inference.render_stems import Rendered
     from ..inference.song.harmonize_score import Harmonized
     from ..inference.song.pipeline import MadeSong
@@ -189,12 +189,21 @@ def _run(trained: "Trained") -> None:
         print(f"  Held out: {details['validation']:.2f} {details['unit']}{aside}.")
 
 
-def _continuation(made: "Continuation") -> None:
-    n_new = len(made.piece.notes.pitch) - made.n_prompt_notes
-    print(
-        f"Wrote {made.location}: {count(made.n_prompt_notes, 'note')} of the prompt and {n_new:,} new, "
-        f"{made.piece.seconds:.1f} s, tier {made.provenance.license_tier}."
-    )
+def _played(made: "Played") -> None:
+    for location, take, provenance in zip(
+        made.locations, made.takes, made.provenances, strict=True
+    ):
+        n_new = len(take.piece.notes.pitch) - take.n_prompt_notes
+        notes = count(n_new, "note")
+        if take.join_s is not None:
+            notes = f"{count(take.n_prompt_notes, 'note')} of the prompt and {n_new:,} new"
+        print(
+            f"Wrote {location}: {notes}, {take.piece.seconds:.1f} s, tier {provenance.license_tier}."
+        )
+        if take.outline:
+            print(f"  {take.outline}")
+    if made.plans:
+        print(f"To change it, edit {made.plans[0]} and give that as --plan.")
 
 
 def _keys(song: "Song") -> str:
@@ -253,7 +262,7 @@ SUMMARIES = {
     "Leaks": _leaks,
     "Blocked": _blocked,
     "Trained": _trained,
-    "Continuation": _continuation,
+    "Played": _played,
     "Analyzed": _analyzed,
     "FittedAnalyzer": _analyzer,
     "Rendered": _rendered,

@@ -18,14 +18,12 @@ from ..music.keys import parse_key
 from ..support.errors import NotelakeError
 from ..support.parallel import Workers
 from ..support.progress import progress
-from ..support.provenance import write_provenance
-from .analysis.analyzer import load_analyzer
+from .analysis.analyzer import keep_analyzer, load_analyzer
 from .analysis.results import Beats, Chords, Keys, Phrases
 from .analysis.stored import Row, row_of
 from .analysis.whole import VERSION, Given, analyze_piece
 
 TABLE = "music_log"
-ANALYZERS = "analyzers"  # the lake's folder for the provenance of each that it has used
 FILES_PER_COMMIT = 16  # what a killed run can lose
 
 _chord, _key = cache(parse_chord), cache(parse_key)
@@ -42,7 +40,7 @@ def analyze_notes(
     due = pieces.filter(pieces["is_due"])
     if not due.num_rows:
         return pieces.num_rows, 0
-    write_provenance(lake.store, made_by, f"{ANALYZERS}/{made_by.artifact_id}.json")
+    keep_analyzer(load_analyzer(analyzer), lake.store)
     given = snapshot.query(queries["given_labels"], asked_pieces=due.filter(due["is_annotated"]))
     piece_ids = id_bytes(due["piece_id"])
     given_rows = np.full(len(due), -1)

@@ -22,7 +22,7 @@ from .shard_format import SIZE, SPILL_FOLDER, TOKENS_AT, Encoded, ShardJob, samp
 if TYPE_CHECKING:
     from .shard_plans import Analyses
 
-COUNTS = ("n_steps", "n_notes", "n_bars")
+COUNTS = ("n_steps", "n_notes", "n_bars", "n_prompt_bars")
 
 
 def epc_job(snapshot: Snapshot, pieces: pa.Table, max_tier: str) -> ShardJob:
@@ -75,11 +75,9 @@ def _encode_file(
     encoded = encode_batch(batch_from(lake.read("contents", name, BATCH_COLUMNS)), rows)
     plans: list[dict[str, np.ndarray]] = [{}] * len(rows)
     if analyses:
-        from .analysis.stored import plan_arrays
-        from .shard_plans import read_analyses
+        from .shard_plans import plan_members
 
-        pairs = zip(read_analyses(lake, analyses), encoded, strict=True)
-        plans = [plan_arrays(row, tokens) if row else {} for row, tokens in pairs]
+        plans = plan_members(lake, analyses, encoded)
     keys, abouts = (column.to_pylist() for column in texts.columns)
     n_notes = [np.count_nonzero(epc.is_note(tokens)) for tokens in encoded]
     # A piece of drums alone leaves nothing for a piano.
@@ -89,10 +87,8 @@ def _encode_file(
     ]
     store.write(f"{SPILL_FOLDER}/{spill}", b"".join(members))
     sizes = [len(member) for member in members]
-    n_steps, n_bars = (
-        [len(tokens) for tokens in encoded],
-        [len(plan.get("plan", ())) for plan in plans],
-    )
+    n_steps = [len(tokens) for tokens in encoded]
+    n_bars = [[len(plan.get(name, ())) for plan in plans] for name in ("plan", "prompt_plan")]
     return np.column_stack(
-        [[spill] * len(rows), starts_of(sizes)[:-1], sizes, n_steps, n_notes, n_bars]
+        [[spill] * len(rows), starts_of(sizes)[:-1], sizes, n_steps, n_notes, *n_bars]
     )

@@ -1,10 +1,11 @@
 """The shard format: WebDataset tars, an index into them, and a manifest. docs/shards.md has more."""
 
-import io
+import math
 import re
 import tarfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,8 @@ MANIFEST, INDEX = "manifest.json", "index.parquet"
 END_OF_TAR = bytes(2 * tarfile.BLOCKSIZE)
 NPY_HEADER_BYTES = 128
 TOKENS_AT = tarfile.BLOCKSIZE + NPY_HEADER_BYTES  # from the start of a sample
-N_PLAN_MEMBERS = 5
+N_PLAN_FIELDS = 23  # importing the plan's contract would slow a build without plans
+BYTE, WHOLE = np.dtype("u1"), np.dtype("<i4")
 KEY = re.compile(r"[\w-]+", re.ASCII)
 SPILL_FOLDER = ".spill"
 SPILL, AT, SIZE = range(3)  # where an encoded sample waits for its shard
@@ -79,47 +81,62 @@ class Shards:
     store: Store
     manifest: dict[str, Any]
     provenance: Provenance
-    index: pa.Table  # piece_id, part, quality_tier, shard, offset, n_steps, n_notes, n_bars
+    index: pa.Table  # piece_id, part, quality_tier, shard, offset, and the counts
     _files: dict[str, pa.NativeFile] = field(default_factory=dict)
 
     def rows_of(self, part: str) -> np.ndarray:
         return np.flatnonzero(self.index["part"].to_numpy() == part)
 
+    @cached_property
+    def _places(self) -> list[list[Any]]:
+        names = ("shard", "offset", "n_steps", "n_bars", "n_prompt_bars")
+        return [self.index[name].to_pylist() for name in names]
+
     def tokens(self, row: int) -> np.ndarray:
-        shard, offset, n_steps = (
-            self.index[c][row].as_py() for c in ("shard", "offset", "n_steps")
-        )
+        return self.arrays(row, with_plan=False)["epc"]
+
+    def arrays(self, row: int, with_plan: bool = True) -> dict[str, np.ndarray]:
+        """A sample's members by name, in one read. They have a plan if its piece was analysed."""
+        shard, offset, *counts = (column[row] for column in self._places)
+        members = _epc_members(*counts)[: None if with_plan and counts[1] else 1]
+        starts, at, end = [], 0, 0
+        for _, dtype, shape in members:
+            starts.append(at)
+            end = at + dtype.itemsize * math.prod(shape)
+            at = end + -(end + TOKENS_AT) % tarfile.BLOCKSIZE + TOKENS_AT
         if shard not in self._files:
             self._files[shard] = self.store.open(shard)
-        data = self._files[shard].read_at(n_steps * epc.N_FIELDS, offset)
-        return np.frombuffer(data, np.uint8).reshape(n_steps, epc.N_FIELDS)
-
-    def plan(self, row: int) -> dict[str, np.ndarray]:
-        """The members that follow a sample's tokens, by name; none if its piece was not analysed."""
-        tokens, shard, at = (
-            self.tokens(row),
-            *(self.index[c][row].as_py() for c in ("shard", "offset")),
-        )
-        arrays, at = {}, at + tokens.size
-        for _ in range(N_PLAN_MEMBERS * bool(self.index["n_bars"][row].as_py())):
-            at += -at % tarfile.BLOCKSIZE
-            member = tarfile.TarInfo.frombuf(
-                self._files[shard].read_at(tarfile.BLOCKSIZE, at), "ascii", "strict"
-            )
-            data = self._files[shard].read_at(member.size, at + tarfile.BLOCKSIZE)
-            arrays[member.name.split(".")[1]] = np.load(io.BytesIO(data), allow_pickle=False)
-            at += tarfile.BLOCKSIZE + member.size
-        return arrays
+        data = self._files[shard].read_at(end, offset)
+        return {
+            name: np.ndarray(shape, dtype, data, start)
+            for (name, dtype, shape), start in zip(members, starts, strict=True)
+        }
 
 
-def open_shards(location: str | Path) -> Shards:
+def _epc_members(
+    n_steps: int, n_bars: int, n_prompt_bars: int
+) -> list[tuple[str, np.dtype, tuple[int, ...]]]:
+    return [
+        ("epc", BYTE, (n_steps, epc.N_FIELDS)),
+        ("plan", BYTE, (n_bars, N_PLAN_FIELDS)),
+        ("plan_confidence", BYTE, (n_bars, N_PLAN_FIELDS)),
+        ("bar_ticks", WHOLE, (n_bars + 1,)),
+        ("bar", WHOLE, (n_steps,)),
+        ("phase", BYTE, (n_steps,)),
+        ("prompt_plan", BYTE, (n_prompt_bars, N_PLAN_FIELDS)),
+        ("prompt_confidence", BYTE, (n_prompt_bars, N_PLAN_FIELDS)),
+        ("prompt_ticks", WHOLE, (n_prompt_bars, 2)),
+    ]
+
+
+def open_shards(location: str | Path, kind: str = "epc") -> Shards:
     store = store_at(location)
     manifest = read_json(store, MANIFEST, FORMAT, "a shard folder")
-    if manifest["kind"] != "epc":
+    if manifest["kind"] != kind:
         raise NotelakeError(
-            f"{location} holds {manifest['kind']} shards, and this needs EPC shards."
+            f"{location} holds {manifest['kind']} shards, and this needs {kind.upper()} shards."
         )
-    if manifest["tokenizer_version"] != epc.VERSION:
+    if kind == "epc" and manifest["tokenizer_version"] != epc.VERSION:
         raise NotelakeError(
             f"{location} holds EPC version {manifest['tokenizer_version']}, and this notelake "
             f"reads version {epc.VERSION}. Upgrade notelake."

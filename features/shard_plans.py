@@ -1,16 +1,19 @@
 """The plans that EPC samples carry wherever the lake has analysis."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
 
 from ..catalog.lake import Lake, Snapshot
 from ..catalog.piece_ids import Places, id_bytes, rows_in
-from ..support.provenance import TIERS, Provenance, read_provenance
+from ..support.provenance import TIERS, Provenance
+from .analysis.analyzer import kept_analyzer, kept_provenance
 from .analysis.plan_contract import VERSION
-from .analysis.stored import Row
-from .analyze_notes import ANALYZERS, TABLE, rows_from
+from .analysis.prompts import prompt_arrays
+from .analysis.stored import plan_arrays
+from .analyze_notes import TABLE, rows_from
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,7 @@ def find_analyses(snapshot: Snapshot, pieces: pa.Table, max_tier: str) -> Analys
         file[ours], row[ours], latest[ours] = number, theirs, times[theirs]
         made_by[ours] = stored["analyzer_id"].to_numpy()[theirs]
 
-    used = [
-        read_provenance(lake.store, f"{ANALYZERS}/{id}.json") for id in sorted(set(made_by) - {""})
-    ]
+    used = [kept_provenance(lake.store, each) for each in sorted(set(made_by) - {""})]
     allowed = [each for each in used if TIERS.index(each.license_tier) <= TIERS.index(max_tier)]
     is_usable = np.isin(made_by, [each.artifact_id for each in allowed])
     query = (
@@ -48,11 +49,15 @@ def find_analyses(snapshot: Snapshot, pieces: pa.Table, max_tier: str) -> Analys
     return Analyses(places, allowed, about, int(((file >= 0) & ~is_usable).sum()))
 
 
-def read_analyses(lake: Lake, places: Places) -> list[Row | None]:
-    found: list[Row | None] = [None] * len(places.file)
+def plan_members(
+    lake: Lake, places: Places, encoded: list[np.ndarray]
+) -> list[dict[str, np.ndarray]]:
+    """For each piece's tokens. Only piano pieces get prompts, which are slow to analyse."""
+    members: list[dict[str, np.ndarray]] = [{} for _ in encoded]
+    analyzer = cache(partial(kept_analyzer, lake.store))
     for name, theirs, ours in places.by_file(np.flatnonzero(places.file >= 0)):
-        for i, row in zip(
-            ours.tolist(), rows_from(lake.read(TABLE, name).take(theirs)), strict=True
-        ):
-            found[i] = row
-    return found
+        rows = rows_from(lake.read(TABLE, name).take(theirs))
+        for i, row in zip(ours.tolist(), rows, strict=True):
+            prompter = analyzer(row["analyzer_id"]) if row["is_piano"] else None
+            members[i] = plan_arrays(row, encoded[i]) | prompt_arrays(encoded[i], prompter)
+    return members

@@ -1,58 +1,111 @@
-"""Causal attention over a window of recent steps, with rotary positions."""
+"""Sparse attention: a tile of steps reads listed steps, the means of listed spans, and listed bars.
 
+Part of each query and key turns with the step's four positions, so that their product depends on
+event distance, musical time, bar phase and pitch interval.
+"""
+
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-ROTARY_BASE = 10_000
+from .sizes import HEAD_SIZE, N_EVENTS, N_PLANNED, N_SPANS, N_TURNING, NORM_FLOOR, PERIODS, TILE
 
 
-class AttentionState(NamedTuple):
-    keys: Tensor  # [batch, head, up to window - 1 steps, size]
-    values: Tensor
-    position: int
+class Routes(NamedTuple):
+    """Steps are numbered through the batch, and so are bars."""
+
+    queries: Tensor  # [tile, TILE]
+    in_tiles: Tensor  # [step]: where among the queries it is
+    events: Tensor  # [tile, up to N_EVENTS]
+    spans: Tensor  # [tile, up to N_SPANS, 2]: first and last step
+    planned: Tensor  # [tile, up to N_PLANNED]
+    is_seen: Tensor  # [tile, TILE, all of those]
+    turns: Tensor  # [2, step, 1, N_TURNING]
+    bars: Tensor  # [bar, width]
 
 
-class LocalAttention(nn.Module):
-    def __init__(self, width: int, n_heads: int, window: int) -> None:
+def routes_from(
+    firsts: Tensor, events: Tensor, spans: Tensor, planned: Tensor, positions: Tensor, bars: Tensor
+) -> Routes:
+    """`firsts` are the tiles' first steps. Steps and bars below 0, and empty spans, are not seen."""
+    steps = torch.arange(len(positions), device=firsts.device)
+    tiles = torch.bucketize(steps, firsts, right=True) - 1
+    queries = firsts[:, None] + torch.arange(TILE, device=firsts.device)
+    is_past = (events[:, None] >= 0) & (events[:, None] <= queries[..., None])
+    is_listed = torch.cat([spans[..., 1] > spans[..., 0], planned >= 0], 1)
+    cycles = (positions[..., None] / positions.new_tensor(PERIODS)).flatten(1)[:, None]
+    angles = (cycles % 1 * math.tau).float()
+    return Routes(
+        queries.clamp(max=len(steps) - 1),
+        tiles * TILE + steps - firsts[tiles],
+        events.clamp(0, len(steps) - 1),
+        (spans - spans.new_tensor([0, 1])).clamp(min=0),
+        planned.clamp(min=0),
+        torch.cat([is_past, is_listed[:, None].expand(-1, TILE, -1)], -1),
+        torch.stack([angles.cos(), angles.sin()]),
+        bars,
+    )
+
+
+class SparseAttention(nn.Module):
+    def __init__(self, width: int, n_groups: int) -> None:
         super().__init__()
-        self.n_heads, self.window = n_heads, window
-        self.project = nn.Linear(width, 3 * width, bias=False)
-        self.norm = nn.RMSNorm(width // n_heads, eps=1e-5)
+        self.n_groups = n_groups
+        self.query = nn.Linear(width, width)
+        self.key_value = nn.Linear(width, 2 * n_groups * HEAD_SIZE)
+        # Added to a key, by its place in the list: which route it came by, and how far back it is.
+        self.slots = nn.Embedding(N_EVENTS + N_SPANS + N_PLANNED, HEAD_SIZE)
         self.out = nn.Linear(width, width, bias=False)
+        nn.init.normal_(self.slots.weight, std=0.2)
 
-    def forward(
-        self, x: Tensor, state: AttentionState | None = None
-    ) -> tuple[Tensor, AttentionState]:
-        n_steps, position = x.shape[1], state.position if state else 0
-        qkv = self.project(x).unflatten(-1, (3, self.n_heads, -1)).permute(2, 0, 3, 1, 4)
-        qk, v = qkv.split([2, 1])
-        (q, k), v = _rotate(self.norm(qk.float()), position).to(v.dtype), v[0]
-        if state:
-            k, v = torch.cat([state.keys, k], 2), torch.cat([state.values, v], 2)
+    def forward(self, x: Tensor, routes: Routes) -> Tensor:
+        q = _turned(
+            _normed(self.query(x).view(-1, x.shape[-1] // HEAD_SIZE, HEAD_SIZE)), routes.turns
+        )
+        k, v = self._keys_and_values(x.flatten(0, 1))
+        kv = torch.cat([_turned(k, routes.turns), v], -1).flatten(1)
+        bar_k, bar_v = self._keys_and_values(routes.bars)
+        bar_k = functional.pad(
+            bar_k[..., 2 * N_TURNING :], (2 * N_TURNING, 0)
+        )  # a bar has no place
 
-        # A block of queries at a time, so that the cost grows with the length and not its square.
-        n_past, blocks = k.shape[2] - n_steps, []
-        for first in range(0, n_steps, self.window):
-            queries = q[:, :, first : first + self.window]
-            at = torch.arange(queries.shape[2], device=x.device)[:, None] + n_past + first
-            seen = slice(max(0, n_past + first - self.window + 1), n_past + first + len(at))
-            age = at - torch.arange(seen.start, seen.stop, device=x.device)
-            blocks.append(
-                functional.scaled_dot_product_attention(
-                    queries, k[:, :, seen], v[:, :, seen], (age >= 0) & (age < self.window)
-                )
-            )
-        kept = slice(-(self.window - 1), None)
-        state = AttentionState(k[:, :, kept], v[:, :, kept], position + n_steps)
-        return self.out(torch.cat(blocks, 2).transpose(1, 2).flatten(2)), state
+        sums = kv.view(*x.shape[:2], -1).cumsum(1).flatten(0, 1)
+        first, last = routes.spans.flatten(0, 1).unbind(-1)
+        summed = sums.index_select(0, last) - (sums - kv).index_select(0, first)
+        means = summed / (last - first + 1).clamp(min=1)[:, None]
+        table = torch.cat([kv, means, torch.cat([bar_k, bar_v], -1).flatten(1)])
+        own_means = torch.arange(len(means), device=x.device).view(routes.spans.shape[:2])
+        parts = routes.events, len(kv) + own_means, len(kv) + len(means) + routes.planned
+        listed = torch.cat(parts, 1)
+        slots = self.slots.weight.split([N_EVENTS, N_SPANS, N_PLANNED])
+        slot_keys = torch.cat(
+            [each[: part.shape[1]] for each, part in zip(slots, parts, strict=True)]
+        )
+
+        n_tiles, shape = len(listed), (*listed.shape, self.n_groups, HEAD_SIZE)
+        k, v = (
+            half.flatten(1).index_select(0, listed.flatten()).view(shape).transpose(1, 2)
+            for half in table.unflatten(1, (self.n_groups, -1)).chunk(2, -1)
+        )
+        q = q.index_select(0, routes.queries.flatten())
+        q = q.view(n_tiles, TILE, self.n_groups, -1, HEAD_SIZE).transpose(1, 2)
+        is_seen = routes.is_seen.repeat_interleave(q.shape[3], 1)[:, None]
+        read = functional.scaled_dot_product_attention(q.flatten(2, 3), k + slot_keys, v, is_seen)
+        read = read.unflatten(2, (TILE, -1)).transpose(1, 2).reshape(n_tiles * TILE, -1)
+        return self.out(read.index_select(0, routes.in_tiles).view(x.shape))
+
+    def _keys_and_values(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        k, v = self.key_value(x).float().unflatten(-1, (self.n_groups, 2, HEAD_SIZE)).unbind(-2)
+        return _normed(k), v
 
 
-def _rotate(x: Tensor, position: int) -> Tensor:
-    n_steps, half = x.shape[-2], x.shape[-1] // 2
-    speeds = ROTARY_BASE ** (-torch.arange(half, device=x.device) / half)
-    angles = torch.arange(position, position + n_steps, device=x.device)[:, None] * speeds
-    cos, sin, (a, b) = angles.cos(), angles.sin(), x.chunk(2, -1)
-    return torch.cat([a * cos - b * sin, a * sin + b * cos], -1)
+def _normed(x: Tensor) -> Tensor:
+    return functional.rms_norm(x.float(), [HEAD_SIZE], eps=NORM_FLOOR)
+
+
+def _turned(x: Tensor, turns: Tensor) -> Tensor:
+    (cos, sin), (a, b, rest) = turns, x.split([N_TURNING, N_TURNING, HEAD_SIZE - 2 * N_TURNING], -1)
+    return torch.cat([a * cos - b * sin, a * sin + b * cos, rest], -1)

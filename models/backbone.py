@@ -1,61 +1,67 @@
-"""CADENCE's stack of pre-norm blocks: three recurrent ones to each with attention."""
+"""The stack of pre-norm blocks in CADENCE's planner and renderer: three recurrent to each with attention."""
 
-from dataclasses import dataclass
+from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .attention import AttentionState, LocalAttention
-from .delta_net import DeltaState, GatedDeltaNet
-
-BLOCKS_PER_ATTENTION = 4
-State = DeltaState | AttentionState
-
-
-@dataclass(frozen=True)
-class BackboneSize:
-    width: int
-    n_blocks: int
-    n_heads: int
-    hidden: int  # of the feed-forward layer
-    window: int  # steps that attention looks back
+from .attention import Routes, SparseAttention
+from .delta_net import GatedDeltaNet
+from .sizes import NORM_FLOOR, BackboneSize
 
 
 class Block(nn.Module):
     def __init__(self, size: BackboneSize, has_attention: bool) -> None:
         super().__init__()
-        self.mixer_norm = nn.RMSNorm(size.width, eps=1e-5)
+        self.has_attention = has_attention
         self.mixer = (
-            LocalAttention(size.width, size.n_heads, size.window)
+            SparseAttention(size.width, size.n_groups)
             if has_attention
-            else GatedDeltaNet(size.width, size.n_heads)
+            else GatedDeltaNet(size.width)
         )
-        self.feed_norm = nn.RMSNorm(size.width, eps=1e-5)
         self.gate, self.up = (nn.Linear(size.width, size.hidden, bias=False) for _ in range(2))
         self.down = nn.Linear(size.hidden, size.width, bias=False)
         # Each block starts as the identity, which lets a short run use a high learning rate.
         nn.init.zeros_(self.mixer.out.weight)
         nn.init.zeros_(self.down.weight)
 
-    def forward(self, x: Tensor, state: State | None) -> tuple[Tensor, State]:
-        mixed, new_state = self.mixer(self.mixer_norm(x), state)
-        x = x + mixed
-        normed = self.feed_norm(x)
-        return x + self.down(functional.silu(self.gate(normed)) * self.up(normed)), new_state
+    def forward(self, x: Tensor, routes: Routes) -> Tensor:
+        x = x + (self.mixer(normed(x), routes) if self.has_attention else self.mixer(normed(x)))
+        inner = normed(x)
+        return x + self.down(functional.silu(self.gate(inner)) * self.up(inner))
 
 
 class Backbone(nn.Module):
     def __init__(self, size: BackboneSize) -> None:
         super().__init__()
         self.blocks = nn.ModuleList(
-            Block(size, (i + 1) % BLOCKS_PER_ATTENTION == 0) for i in range(size.n_blocks)
+            Block(size, size.has_attention(i)) for i in range(size.n_blocks)
         )
-        self.norm = nn.RMSNorm(size.width, eps=1e-5)
 
-    def forward(self, x: Tensor, states: list[State] | None = None) -> tuple[Tensor, list[State]]:
-        """Given the states that it gave before, it goes on from there."""
-        new_states = []
-        for i, block in enumerate(self.blocks):
-            x, state = block(x, states[i] if states else None)
-            new_states.append(state)
-        return self.norm(x), new_states
+    def forward(self, x: Tensor, routes: Routes) -> Tensor:
+        for block in self.blocks:
+            x = block(x, routes)
+        return normed(x)
+
+
+def normed(x: Tensor) -> Tensor:
+    """Without a gain, since a matrix always follows."""
+    return _Normed.apply(x) if x.is_cpu else functional.rms_norm(x, x.shape[-1:], eps=NORM_FLOOR)  # type: ignore[return-value]
+
+
+class _Normed(torch.autograd.Function):
+    """On a CPU, torch's own takes three times as many passes over the data."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        lengths = torch.linalg.vector_norm(x, dim=-1, keepdim=True)
+        scale = (lengths * lengths / x.shape[-1] + NORM_FLOOR).rsqrt()
+        ctx.save_for_backward(out := x * scale, scale)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, *d_outs: Tensor) -> Tensor:
+        (out, scale), (d_out,) = ctx.saved_tensors, d_outs
+        along = torch.linalg.vecdot(d_out, out)[..., None]
+        return torch.addcmul(d_out, out, along, value=-1 / out.shape[-1]).mul_(scale)

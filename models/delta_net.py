@@ -3,44 +3,74 @@
 Per head, S ← a(I - b·kkᵀ)S + b·kvᵀ and the output is Sᵀq. Yang, Kautz and Hatamizadeh, 2024.
 """
 
+import importlib
 import math
-from typing import NamedTuple
+from importlib.util import find_spec
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..support.parallel import in_threads
+from . import delta_kernels as kernels
+from .sizes import CONVOLUTION_WIDTH, MEMORY_SIZE, NORM_FLOOR
+
 CHUNK = 64
-CONVOLUTION_WIDTH = 4
+HAS_FLASH_KERNELS = find_spec("fla") is not None  # flash-linear-attention
 
 
-class DeltaState(NamedTuple):
-    recent: Tensor  # [batch, CONVOLUTION_WIDTH - 1, 3 * width], what the convolution still sees
-    memory: Tensor  # [batch, head, key, value]
+class GatedDeltaNet(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        n_heads = width // MEMORY_SIZE
+        self.project = nn.Linear(width, 4 * width, bias=False)
+        self.gates = nn.Linear(width, 2 * n_heads)
+        self.taps = nn.Parameter(torch.empty(CONVOLUTION_WIDTH * 3 * width).uniform_(-0.5, 0.5))
+        self.log_rate = nn.Parameter(torch.empty(n_heads).uniform_(1, 16).log())
+        self.out = nn.Linear(width, width, bias=False)
+        step = torch.empty(n_heads).uniform_(math.log(0.001), math.log(0.1)).exp()
+        self.gates.bias.data = torch.cat([step.expm1().log(), torch.zeros(n_heads)])
+
+    def forward(self, x: Tensor) -> Tensor:
+        decay, beta = self.gates(x).float().chunk(2, -1)
+        log_decay = -self.log_rate.exp() * functional.softplus(decay)
+        mix = FusedOnCpu.apply if x.is_cpu else mixed_by_torch
+        taps = self.taps.view(CONVOLUTION_WIDTH, -1).float()
+        projected = self.project(x)
+        with torch.autocast(x.device.type, enabled=False):  # the memory needs full precision
+            mixed: Any = mix(projected.float(), log_decay, beta.sigmoid(), taps)
+        return self.out(mixed.to(projected.dtype))
 
 
-def recurrent_delta_rule(
-    q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor, beta: Tensor, memory: Tensor
-) -> tuple[Tensor, Tensor]:
-    """One step at a time. q, k and v are [batch, head, step, size]; the gates have no size."""
-    outputs = []
-    for t in range(q.shape[2]):
-        memory = memory * log_decay[:, :, t, None, None].exp()
-        key = k[:, :, t, None]
-        correction = beta[:, :, t, None, None] * (v[:, :, t, None] - key @ memory)
-        memory = torch.addcmul(memory, key.mT, correction)
-        outputs.append(q[:, :, t, None] @ memory)
-    return torch.cat(outputs, 2), memory
+def mixed_by_torch(projected: Tensor, log_decay: Tensor, beta: Tensor, taps: Tensor) -> Tensor:
+    """On any device: a short convolution, the memory, then a norm and a gate."""
+    qkv, gate = projected.tensor_split([taps.shape[1]], -1)
+    seen = functional.pad(qkv, (0, 0, CONVOLUTION_WIDTH - 1, 0))
+    qkv = functional.silu((seen.unfold(1, CONVOLUTION_WIDTH, 1) * taps.T).sum(-1))
+    q, k, v = qkv.unflatten(-1, (3, -1, MEMORY_SIZE)).unbind(2)
+    q, k = (x * ((x * x).sum(-1, keepdim=True) + NORM_FLOOR).rsqrt() for x in (q, k))
+    rule = flash_delta_rule if q.is_cuda and HAS_FLASH_KERNELS else chunked_delta_rule
+    read = functional.rms_norm(rule(q, k, v, log_decay, beta), [MEMORY_SIZE], eps=NORM_FLOOR)
+    return read.flatten(2) * functional.silu(gate)
 
 
-def chunked_delta_rule(
-    q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor, beta: Tensor, memory: Tensor
-) -> tuple[Tensor, Tensor]:
-    """The same result through matrix products, with only the chunks taken in turn."""
-    n_steps, size = q.shape[2:]
+def flash_delta_rule(q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor, beta: Tensor) -> Tensor:
+    rule = importlib.import_module("fla.ops.gated_delta_rule").chunk_gated_delta_rule
+    q, k, v, beta = (x.bfloat16().contiguous() for x in (q, k, v, beta))
+    return rule(q, k, v, g=log_decay, beta=beta, scale=1.0)[0].float()
+
+
+def chunked_delta_rule(q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor, beta: Tensor) -> Tensor:
+    """Through matrix products, with only the chunks taken in turn. All are [batch, step, head, ...]."""
+    n_batch, n_steps, n_heads, size = q.shape
+    memory = q.new_zeros(n_batch, n_heads, size, size)
 
     def in_chunks(x: Tensor) -> Tensor:  # padding neither decays nor writes
-        return functional.pad(x, (0, 0, 0, -n_steps % CHUNK)).unflatten(2, (-1, CHUNK))
+        return functional.pad(x.transpose(1, 2), (0, 0, 0, -n_steps % CHUNK)).unflatten(
+            2, (-1, CHUNK)
+        )
 
     q, k, v, beta = in_chunks(q), in_chunks(k), in_chunks(v), in_chunks(beta[..., None])
     elapsed = in_chunks(log_decay[..., None]).cumsum(-2)
@@ -65,7 +95,7 @@ def chunked_delta_rule(
         memory = kept * memory + chunk_keys @ corrections[-1]
     within = (q @ k.mT * between) @ torch.stack(corrections, 2)
     out = (q * from_start) @ torch.stack(memories, 2) + within
-    return out.flatten(2, 3)[:, :, :n_steps], memory
+    return out.flatten(2, 3)[:, :, :n_steps].transpose(1, 2)
 
 
 def _exp(log_decay: Tensor) -> Tensor:
@@ -73,42 +103,47 @@ def _exp(log_decay: Tensor) -> Tensor:
     return log_decay.clamp(-25, 0).exp()
 
 
-class GatedDeltaNet(nn.Module):
-    def __init__(self, width: int, n_heads: int) -> None:
-        super().__init__()
-        self.n_heads, self.head_size = n_heads, width // n_heads
-        self.project = nn.Linear(width, 4 * width + 2 * n_heads, bias=False)
-        taps = torch.empty(CONVOLUTION_WIDTH, 3 * width).uniform_(-0.5, 0.5)
-        self.taps = nn.ParameterList(taps.unbind())
-        self.log_rate = nn.Parameter(torch.empty(n_heads).uniform_(1, 16).log())
-        step = torch.empty(n_heads).uniform_(math.log(0.001), math.log(0.1)).exp()
-        self.step_bias = nn.Parameter(step.expm1().log())
-        self.norm = nn.RMSNorm(self.head_size, eps=1e-5)
-        self.out = nn.Linear(width, width, bias=False)
+class FusedOnCpu(torch.autograd.Function):
+    """`mixed_by_torch`, several times faster. A thread takes a sequence."""
 
-    def forward(self, x: Tensor, state: DeltaState | None = None) -> tuple[Tensor, DeltaState]:
-        n_batch, n_steps, width = x.shape
-        heads = (self.n_heads, self.head_size)
-        qkv, gate, decay, beta = self.project(x).split([3 * width, width, *[self.n_heads] * 2], -1)
-        if state is None:
-            state = DeltaState(
-                qkv.new_zeros(n_batch, CONVOLUTION_WIDTH - 1, 3 * width),
-                torch.zeros(n_batch, *heads, self.head_size, device=x.device),
-            )
-        seen = torch.cat([state.recent, qkv], 1)
-        qkv = self.taps[0] * seen[:, :n_steps]
-        for age in range(1, CONVOLUTION_WIDTH):
-            qkv = torch.addcmul(qkv, self.taps[age], seen[:, age : age + n_steps])
+    @staticmethod
+    def forward(
+        ctx: Any, projected: Tensor, log_decay: Tensor, beta: Tensor, taps: Tensor
+    ) -> Tensor:
+        n_batch, n_steps, n_heads = beta.shape
+        gates = torch.cat([log_decay.clamp(min=-25).exp(), beta], -1)
+        kept = projected.new_empty(n_batch, n_heads, n_steps, kernels.N_KEPT, MEMORY_SIZE)
+        out = projected.new_empty(n_batch, n_steps, n_heads * MEMORY_SIZE)
+        ctx.save_for_backward(projected, gates, taps, kept)
+        x, gate, tap, keep, result = _arrays(projected, gates, taps, kept, out)
 
-        with torch.autocast(x.device.type, enabled=False):  # the memory needs full precision
-            q, k, v = functional.silu(qkv.float()).unflatten(-1, (3, *heads)).permute(2, 0, 3, 1, 4)
-            log_decay = -self.log_rate.exp() * functional.softplus(decay.float() + self.step_bias)
-            rule = recurrent_delta_rule if n_steps == 1 else chunked_delta_rule
-            q, k = _unit(q) * self.head_size**-0.5, _unit(k)
-            out, memory = rule(q, k, v, log_decay.mT, beta.float().sigmoid().mT, state.memory)
-            out = self.norm(out.transpose(1, 2)).flatten(2)
-        return self.out(out * functional.silu(gate)), DeltaState(seen[:, n_steps:], memory)
+        def one(i: int) -> None:
+            memory = np.zeros((n_heads, MEMORY_SIZE, MEMORY_SIZE), np.float32)
+            kernels.remember(x[i], gate[i], tap, 0, memory, keep[i], result[i])
+
+        _for_each(one, n_batch)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, *d_outs: Tensor) -> tuple[Tensor, ...]:
+        projected, gates, taps, _ = ctx.saved_tensors
+        results = torch.empty_like(projected), torch.empty_like(gates)
+        d_taps = taps.new_zeros(len(projected), *taps.shape)
+        x, gate, tap, keep, d_out, *found = _arrays(*ctx.saved_tensors, *d_outs, *results, d_taps)
+
+        def one(i: int) -> None:
+            room = np.empty((x.shape[1], kernels.N_GRADIENTS, MEMORY_SIZE), np.float32)
+            memory = np.empty((MEMORY_SIZE, MEMORY_SIZE), np.float32)
+            outputs = (each[i] for each in found)
+            kernels.gradients(x[i], gate[i], tap, keep[i], d_out[i], room, memory, *outputs)
+
+        _for_each(one, len(x))
+        return results[0], *results[1].chunk(2, -1), d_taps.sum(0)
 
 
-def _unit(x: Tensor) -> Tensor:
-    return x * ((x * x).sum(-1, keepdim=True) + 1e-6).rsqrt()
+def _arrays(*tensors: Tensor) -> list[np.ndarray]:
+    return [tensor.detach().contiguous().numpy() for tensor in tensors]
+
+
+def _for_each(task: Any, n: int) -> None:
+    list((in_threads if torch.get_num_threads() > 1 and n > 1 else map)(task, range(n)))

@@ -14,6 +14,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
+def lean(function: Function) -> Function:
+    """A kernel that allocates nothing, and so need not count references to its many arrays."""
+    options = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))
+
+
 def inlined(function: Function) -> Function:
     """A small part of a kernel. Inlining spares the reference counting of its array arguments."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))

@@ -1,84 +1,163 @@
-"""CADENCE's renderer as a task for the training loop."""
+"""CADENCE as a task for the training loop."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
+from torch.nn import functional
 
+from ..features.analysis import plan_contract
+from ..features.cadence import layout
+from ..features.cadence.bar_cues import PLANNER_VOCABULARY
 from ..features.epc import contract as epc
-from ..features.shard_format import Shards
-from ..models.presets import RENDERERS
-from ..models.renderer import Renderer, RendererConfig
+from ..features.shard_format import open_shards
+from ..models.cadence import Cadence
+from ..models.devices import best_device
+from ..models.renderer import Rendered
+from ..models.sizes import PRESETS, Preset
 from ..support.errors import NotelakeError
 from .baselines import bits_per_note
-from .crops import EVEN_WEIGHTS, QUALITY_WEIGHTS, crops_of
-from .loop import Batch
+from .cadence_batches import collate
+from .crops import Crop, Mix, crops_of
+from .task import Batch, Loss, Setup, settings_as
 
-JOIN_SHARE = 0.5
+DEFAULT_CONTEXT, MIN_CONTEXT, MAX_CONTEXT = 1024, 64, 65_536
+# Few updates fit into a run on a CPU, so there small batches learn more.
+STEPS_PER_BATCH = {"cpu": 2048, "cuda": 32_768}
+LEARNING_RATE_TIMES_WIDTH = 0.6
+PLANNER_WEIGHT = 0.2  # of a bar's loss beside a step's
+ABLATIONS = ("", "plan", "retrieval", "recurrence")
 VALIDATION_SEED = 0  # every run on the same shards is scored on the same crops
-N_FINAL_CROPS, N_INTERIM_CROPS, CROPS_PER_VALIDATION_BATCH = 128, 16, 4
+FINAL_STEPS, INTERIM_STEPS = 131_072, 8192  # of validation
+HELD_OUT = Mix(1, 1, 1, 0, 1, 0.1, 0, 0, 1)
 MAX_BASELINE_STEPS = 20_000_000
 
 
-def new_renderer(name: str) -> Renderer:
-    return Renderer(RendererConfig(RENDERERS[name], epc.FIELD_SIZES, epc.FIELD_DELAYS, epc.PITCH))
+def new_model(preset: Preset) -> Cadence:
+    return Cadence(preset, layout.RENDERER_VOCABULARY, PLANNER_VOCABULARY)
 
 
-def records_of(tokens: np.ndarray) -> Tensor:
-    """What the renderer reads: the fields, then the key."""
-    return torch.from_numpy(np.column_stack([tokens, epc.keys_of(tokens)]))
+def count_parameters(name: str) -> int:
+    """Exactly, without allocating them."""
+    with torch.device("meta"):
+        return sum(parameter.numel() for parameter in new_model(PRESETS[name]).parameters())
 
 
-def collate(crops: Sequence[np.ndarray]) -> Batch:
-    targets = [torch.from_numpy(epc.targets_of(tokens)) for tokens in crops]
-    return {
-        "records": pad_sequence([records_of(tokens) for tokens in crops], batch_first=True),
-        "targets": pad_sequence(targets, batch_first=True),
-        "n_notes": torch.tensor(sum(epc.is_note(tokens).sum() for tokens in crops)),
-    }
-
-
-class RendererTask:
+class CadenceTask:
     unit = "bits per note"
 
-    def __init__(self, shards: Shards, name: str, batch_size: int, context: int, seed: int) -> None:
-        if len(shards.rows_of("train")) == 0:
+    def __init__(self, setup: Setup) -> None:
+        self.mix = mix = _checked(settings_as(Mix, setup.settings))
+        self.context, self.seed = setup.context or DEFAULT_CONTEXT, setup.seed
+        if setup.model not in PRESETS:
+            raise NotelakeError(
+                f"No model is called {setup.model}. Choose from {', '.join(PRESETS)}."
+            )
+        if not MIN_CONTEXT <= self.context <= MAX_CONTEXT:
+            raise NotelakeError(f"--context must be from {MIN_CONTEXT} to {MAX_CONTEXT:,}.")
+        self.shards = shards = open_shards(setup.shards)
+        self.train = crops_of(shards, "train", self.context, mix)
+        if len(self.train.rows) == 0:
             raise NotelakeError(f"{shards.store.location} has no train part.")
-        torch.manual_seed(seed)
-        renderer = new_renderer(name)
-        self.model: nn.Module = renderer
-        self.description: dict[str, Any] = {
-            "name": name,
-            "config": asdict(renderer.config),
-            "tokenizer_version": epc.VERSION,
-            "context": context,
-        }
-        self.shards, self.batch_size, self.seed = shards, batch_size, seed
-        # The delay pipeline adds steps; this leaves the model exactly `context` of them.
-        n_records = context + 1 - max(epc.FIELD_DELAYS)
-        self.train = crops_of(shards, "train", n_records, QUALITY_WEIGHTS, JOIN_SHARE)
-        held_out = crops_of(shards, "validation", n_records, EVEN_WEIGHTS, 0)
-        n_crops = N_FINAL_CROPS if len(held_out.rows) else 0
-        self.held_out = [held_out.draw(VALIDATION_SEED, number) for number in range(n_crops)]
+        self.held_out = crops_of(
+            shards, "validation", self.context, replace(HELD_OUT, without=mix.without)
+        )
+        steps_per_batch = STEPS_PER_BATCH[best_device().type]
+        self.batch_size = setup.batch_size or max(1, steps_per_batch // self.context)
 
-    def batch(self, step: int) -> Batch:
-        numbers = range(step * self.batch_size, (step + 1) * self.batch_size)
-        return collate([self.train.draw(self.seed, number) for number in numbers])
+        preset = PRESETS[setup.model]
+        if mix.without == "recurrence":
+            preset = replace(preset, renderer=replace(preset.renderer, blocks_per_attention=1))
+        model = new_model(preset)
+        self.model: nn.Module = model
+        self.blocks = [*model.renderer.backbone.blocks, *model.planner.backbone.blocks]
+        self.learning_rate = LEARNING_RATE_TIMES_WIDTH / max(preset.renderer.width, 128)
+        self.parents = [shards.provenance]
+        has_plans = shards.index["n_bars"].to_numpy()[self.train.rows].any()
+        self.description: dict[str, Any] = {
+            "name": setup.model,
+            "sizes": asdict(preset),
+            "versions": layout.VERSIONS,
+            "context": self.context,
+            "has_plans": bool(has_plans) and mix.without != "plan",
+            "has_retrieval": mix.without != "retrieval",
+        }
+
+    def batch(self, number: int) -> Batch:
+        numbers = range(number * self.batch_size, (number + 1) * self.batch_size)
+        return self.collated([self.train.draw(self.seed, each) for each in numbers])
+
+    def collated(self, crops: Sequence[Crop]) -> Batch:
+        arrays = collate(crops, self.context, self.mix)
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def validation_batches(self, is_final: bool) -> Iterator[Batch]:
-        crops = self.held_out if is_final else self.held_out[:N_INTERIM_CROPS]
-        for first in range(0, len(crops), CROPS_PER_VALIDATION_BATCH):
-            yield collate(crops[first : first + CROPS_PER_VALIDATION_BATCH])
+        crops = self._validation_crops(FINAL_STEPS if is_final else INTERIM_STEPS)
+        for first in range(0, len(crops), self.batch_size):
+            yield self.collated(crops[first : first + self.batch_size])
 
-    def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        return self.model(batch["records"], batch["targets"]).sum() / math.log(2), batch["n_notes"]
+    def loss(self, model: nn.Module, batch: Batch) -> Loss:
+        rendered, planned = model(batch)
+        surprises = (rendered.surprises * batch["targets"]).sum(-1)
+        n_steps = batch["targets"][..., epc.KIND].sum().clamp(min=1)
+        confidences = batch["confidences"] / 255
+        n_bars = confidences.amax(-1).count_nonzero().clamp(min=1)
+        plan = (planned * confidences).sum() / n_bars
+        agreement, pointer = _agreement(rendered, batch), _pointer(rendered, batch)
+        objective = (surprises * batch["emphasis"]).sum() / n_steps + PLANNER_WEIGHT * plan
+        objective += self.mix.agreement_weight * agreement + self.mix.pointer_weight * pointer
+        parts = {"plan": plan, "agreement": agreement, "pointer": pointer}
+        return Loss(objective, surprises.sum() / math.log(2), batch["n_notes"].sum(), parts)
 
     def baselines(self) -> dict[str, float]:
         n_steps = self.shards.index["n_steps"].to_numpy()[self.train.rows]
         rows = self.train.rows[np.cumsum(n_steps) - n_steps < MAX_BASELINE_STEPS]
-        return bits_per_note(map(self.shards.tokens, rows), self.held_out)
+        held_out = [crop.tokens for crop in self._validation_crops(FINAL_STEPS)]
+        return bits_per_note(map(self.shards.tokens, rows), held_out)
+
+    def _validation_crops(self, n_steps: int) -> list[Crop]:
+        """No more than cover the part once."""
+        at_hand = int(self.held_out.cumulative_weights.max(initial=0))
+        n_crops = math.ceil(min(n_steps, at_hand) / self.context)
+        return [self.held_out.draw(VALIDATION_SEED, number) for number in range(n_crops)]
+
+
+cadence_task = CadenceTask
+
+
+def _checked(mix: Mix) -> Mix:
+    for name, value in asdict(mix).items():
+        if name != "without" and not 0 <= value <= (1 if name.endswith("share") else math.inf):
+            raise NotelakeError(f"{name} cannot be {value}.")
+    if mix.join_share + mix.edge_share > 1:
+        raise NotelakeError("join_share and edge_share cannot add up to more than 1.")
+    if not (1 <= mix.max_stretch <= 2 and mix.max_semitones <= 24):
+        raise NotelakeError("max_stretch must be from 1 to 2, and max_semitones at most 24.")
+    if mix.without not in ABLATIONS:
+        raise NotelakeError(f"without must be one of {', '.join(ABLATIONS[1:])}.")
+    return mix
+
+
+def _agreement(rendered: Rendered, batch: Batch) -> Tensor:
+    """How well a bar's plan can be told from the renderer's states in that bar, per field."""
+    logits = rendered.heard_plan.split(plan_contract.FIELD_SIZES, -1)
+    pairs = zip(logits, batch["true_bars"].long().T, strict=True)
+    surprises = torch.stack(
+        [functional.cross_entropy(*pair, reduction="none") for pair in pairs], -1
+    )
+    confidences = batch["bar_confidences"].float()
+    return (surprises * confidences).sum() / confidences.sum().clamp(min=1)
+
+
+def _pointer(rendered: Rendered, batch: Batch) -> Tensor:
+    """How well a bar that repeats finds its source among the crop's earlier bars."""
+    bars = torch.arange(len(rendered.retrieval), device=rendered.retrieval.device)
+    is_offered = (bars >= batch["first_bar"][:, None]) & (bars < bars[:, None])
+    logits = rendered.retrieval.masked_fill(~is_offered, -1e4)
+    pointed = batch["pointed"].clamp(min=-1)
+    summed = functional.cross_entropy(logits, pointed, ignore_index=-1, reduction="sum")
+    return summed / (pointed >= 0).sum().clamp(min=1)

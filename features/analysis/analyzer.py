@@ -3,14 +3,22 @@
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ...support.arrays import read_arrays
 from ...support.errors import NotelakeError
-from ...support.provenance import Provenance, part_provenance, read_provenance
+from ...support.provenance import (
+    FILE_NAME,
+    Provenance,
+    part_provenance,
+    read_provenance,
+    write_provenance,
+)
 from ...support.store import Store, store_at
 from . import beat_network, context_network
 
 SHIPPED = Path(__file__).parent / "data"
+LAKE_FOLDER = "analyzers"
 FILES = (beat_network.WEIGHTS_FILE, context_network.WEIGHTS_FILE)
 CREDITS = [
     "Analysis by models fitted on ASAP (Foscarin et al. 2020), POP909 (Wang et al. 2020), POP909-CL "
@@ -23,6 +31,7 @@ class Analyzer:
     beat_weights: beat_network.Weights
     harmony_weights: context_network.Weights
     provenance: Provenance
+    folder: Path
 
 
 def load_analyzer(folder: str | Path | None = None) -> Analyzer:
@@ -34,7 +43,29 @@ def load_analyzer(folder: str | Path | None = None) -> Analyzer:
         raise NotelakeError(
             f"{folder} is not a whole analyser. Make one with `notelake fit-analyzer`."
         )
-    return Analyzer(*_weights(Path(store.location), provenance.artifact_id), provenance)
+    path = Path(store.location)
+    return Analyzer(*_weights(path, provenance.artifact_id), provenance, path)
+
+
+def keep_analyzer(analyzer: Analyzer, lake: Store) -> None:
+    """The lake keeps a copy of each that it uses, which also analyses the prompts in its shards."""
+    kept = f"{LAKE_FOLDER}/{analyzer.provenance.artifact_id}"
+    if not lake.exists(f"{kept}/{FILE_NAME}"):
+        for name in FILES:
+            lake.write(f"{kept}/{name}", (analyzer.folder / name).read_bytes())
+        write_provenance(lake, analyzer.provenance, f"{kept}/{FILE_NAME}")
+
+
+def kept_provenance(lake: Store, analyzer_id: str) -> Provenance:
+    return read_provenance(lake, f"{LAKE_FOLDER}/{analyzer_id}/{FILE_NAME}")
+
+
+def kept_analyzer(lake: Store, analyzer_id: str) -> Analyzer:
+    with TemporaryDirectory() as folder:
+        for name in FILES:
+            Path(folder, name).write_bytes(lake.read(f"{LAKE_FOLDER}/{analyzer_id}/{name}"))
+        weights = _weights(Path(folder), analyzer_id)
+    return Analyzer(*weights, kept_provenance(lake, analyzer_id), Path(folder))
 
 
 @cache
@@ -51,7 +82,8 @@ def _shipped() -> Analyzer:
         duties,
         _checksums(store_at(SHIPPED)),
     )
-    return Analyzer(beat_network.shipped_weights(), context_network.shipped_weights(), provenance)
+    weights = beat_network.shipped_weights(), context_network.shipped_weights()
+    return Analyzer(*weights, provenance, SHIPPED)
 
 
 @lru_cache(2)

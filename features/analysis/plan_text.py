@@ -46,8 +46,10 @@ COLUMNS = (
 )
 
 
-def plan_bytes(plan: Plan) -> bytes:
+def plan_bytes(plan: Plan, tempos: np.ndarray | None = None) -> bytes:
+    """`tempos` are exact, where the plan has only the nearest level."""
     numbers, rows = contract.numbers_of(plan), []
+    numbers["tempo"] = numbers["tempo"] if tempos is None else tempos
     for bar in range(len(plan.values)):
         known = {
             name: float(column[bar])
@@ -73,7 +75,13 @@ def plan_bytes(plan: Plan) -> bytes:
 
 
 def read_plan(data: bytes, name: str) -> Plan:
-    """Columns and bars may be left out. All that is written counts as certain."""
+    """All that is written counts as certain."""
+    numbers = read_plan_numbers(data, name)
+    return contract.plan_from(numbers, dict.fromkeys(numbers, np.ones(len(numbers["key"]))))
+
+
+def read_plan_numbers(data: bytes, name: str) -> dict[str, np.ndarray]:
+    """As written, and NaN elsewhere. Columns and bars may be left out."""
     if stated := re.search(rb"plan\W+version\W+(\d+)", data[:400].replace(b"\0", b""), re.I):
         check_format(int(stated[1]), VERSION, f"{name} is a plan")
     bars: dict[int, dict[str, float]] = {}
@@ -99,7 +107,7 @@ def read_plan(data: bytes, name: str) -> Plan:
     for number, known in bars.items():
         for field_name, value in known.items():
             numbers[field_name][number - 1] = value
-    return contract.plan_from(numbers, dict.fromkeys(numbers, np.ones(bar)))
+    return numbers
 
 
 def _numbers(cells: dict[str, str], bar: int) -> dict[str, float]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...music.piece import MAX_PIECE_US
 from ...support.errors import NotelakeError
-from ...support.jit import kernel
+from ...support.jit import lean
 from . import contract as epc
 from .encoder import NEVER
 from .grammar import CLOCK, IS_RESUMING, LAST_KEY, LAST_KIND, LEVELS, advance, allows, new_state
@@ -20,7 +20,8 @@ def decode(tokens: np.ndarray) -> Performance:
         )
     notes, pedals = np.empty((len(tokens), 4), np.int32), np.empty((len(tokens) + 2, 3), np.int32)
     state, wide = new_state(), np.array(tokens, np.int64, order="C")
-    n_notes, n_pedals, row, field = _decode(wide, state, notes, pedals)
+    latest, levels = np.full(epc.N_KEYS, -1, np.int64), np.zeros(epc.N_PEDALS, np.int64)
+    n_notes, n_pedals, row, field = _decode(wide, state, latest, levels, notes, pedals)
     if row >= 0:
         kind = f" ({epc.KINDS[tokens[row, epc.KIND]]})" if field != epc.KIND else ""
         raise NotelakeError(
@@ -29,16 +30,20 @@ def decode(tokens: np.ndarray) -> Performance:
         )
     if state[CLOCK] * epc.TICK_US > MAX_PIECE_US:
         raise NotelakeError("These tokens last longer than a piece may.")
-    notes = notes[:n_notes]
-    return Performance(notes[np.argsort(notes[:, ONSET], kind="stable")], pedals[:n_pedals])
+    order = np.argsort(notes[:n_notes, ONSET], kind="stable")
+    return Performance(notes.take(order, 0), pedals[:n_pedals])
 
 
-@kernel
+@lean
 def _decode(
-    tokens: np.ndarray, state: np.ndarray, notes: np.ndarray, pedals: np.ndarray
+    tokens: np.ndarray,
+    state: np.ndarray,
+    latest: np.ndarray,
+    levels: np.ndarray,
+    notes: np.ndarray,
+    pedals: np.ndarray,
 ) -> tuple[int, int, int, int]:
     """Gives the numbers of notes and pedal changes, and the first bad row (or -1) and field."""
-    latest, levels = np.full(epc.N_KEYS, -1, np.int64), np.zeros(epc.N_PEDALS, np.int64)
     n, m = 0, 0
     for row in range(len(tokens)):
         record = tokens[row]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...support.jit import Int, inlined, kernel
+from ...support.jit import Int, inlined, lean
 from . import contract as epc
 
 # A state is an int64 array: these places, the three pedal levels, then whether each key is OPEN.
@@ -20,7 +20,9 @@ def new_state() -> np.ndarray:
 def _has_free_key(state: np.ndarray, below: int) -> bool:
     n_open = state[N_OPEN]
     if 0 < below <= n_open:
-        n_open = state[IS_OPEN : IS_OPEN + below].sum()
+        n_open = 0
+        for key in range(below):
+            n_open += state[IS_OPEN + key]
     return below > n_open
 
 
@@ -48,7 +50,7 @@ def _allows_kind(state: np.ndarray, kind: Int) -> bool:
     return kind != epc.END or state[N_OPEN] == 0
 
 
-@kernel
+@lean
 def key_of(state: np.ndarray, kind: Int, pitch: Int) -> int:
     return state[LAST_KEY] - (pitch - epc.INTERVAL_0) if kind == epc.CHORD else pitch - epc.KEY_0
 
@@ -63,7 +65,7 @@ def _allows_pitch(state: np.ndarray, kind: Int, pitch: Int) -> bool:
     return state[IS_OPEN + key] == must_be_open
 
 
-@kernel
+@lean
 def allows(state: np.ndarray, record: np.ndarray, field: int, value: Int) -> bool:
     """May `field` be `value`, given the record's earlier fields? Those after STATE_DELAY ignore `state`."""
     if field == epc.KIND:
@@ -113,15 +115,7 @@ def allows(state: np.ndarray, record: np.ndarray, field: int, value: Int) -> boo
     return value == 0
 
 
-@kernel
-def legal_values(state: np.ndarray, record: np.ndarray, field: int, size: int) -> np.ndarray:
-    legal = np.empty(size, np.bool_)
-    for value in range(size):
-        legal[value] = allows(state, record, field, np.int64(value))
-    return legal
-
-
-@kernel
+@lean
 def advance(state: np.ndarray, record: np.ndarray) -> None:
     """Take in a legal record. Only its fields up to STATE_DELAY need be filled."""
     kind, detail = np.int64(record[epc.KIND]), np.int64(record[epc.DETAIL])

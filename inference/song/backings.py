@@ -9,15 +9,16 @@ import numpy as np
 from ...music.audio import SAMPLE_RATE, wav_bytes
 from ...music.midi_reader import read_midi
 from ...music.midi_writer import midi_bytes
+from ...music.piece import Piece
 from ...music.song import MAX_SONG_S, Song
 from ...music.song_midi import on_timeline
 from ...support.errors import NotelakeError
 from . import facts
-from .credits import Credit
+from .credits import Credit, fitted_credit
 from .folder import Kept, SongFolder
 
 STEM = "backing.wav"
-RELEASE_S = 2.0
+RELEASE_S, FADE_S = 2.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -45,15 +46,48 @@ def backing_named(name: str) -> Backing:
 
 def band(brief: Brief, folder: SongFolder) -> Kept:
     from .band.arranger import arrange
-    from .band.render import render, soundfont_credit
+    from .band.render import render
+
+    return _played(brief, folder, lambda: arrange(brief.song, brief.seed), render, ())
+
+
+def piano(brief: Brief, folder: SongFolder) -> Kept:
+    from ..piano.player import load_player
+    from ..piano_sound import piano_audio
+    from .pianist import accompany
+
+    player = load_player(brief.checkpoint, "compose")
+
+    def render(piece: Piece, n_samples: int, soundfont: Path | None) -> np.ndarray:
+        audio = piano_audio(piece, soundfont)[:n_samples]
+        fade = np.linspace(1, 0, min(len(audio), round(FADE_S * SAMPLE_RATE)), dtype=np.float32)
+        audio[len(audio) - len(fade) :] *= fade[:, None]
+        return np.pad(audio, ((0, n_samples - len(audio)), (0, 0)))
+
+    credit = fitted_credit(f"the pianist, {player.name}", player.provenance)
+    return _played(
+        brief, folder, lambda: accompany(brief.song, player, brief.seed), render, (credit,)
+    )
+
+
+def _played(
+    brief: Brief,
+    folder: SongFolder,
+    arrange: Callable[[], Piece],
+    render: Callable[[Piece, int, Path | None], np.ndarray],
+    models: tuple[Credit, ...],
+) -> Kept:
+    """Notes first, which the writer may edit, and then their sound."""
+    from .band.render import soundfont_credit
 
     song = brief.song
+    made_by = {"checkpoint": c.provenance.artifact_id for c in models if c.provenance}
     midi = folder.keep(
         "backing.mid",
         facts.of(song, *facts.CLOCK, "chords", "melody", "sections", "style")
-        | {"seed": brief.seed},
-        lambda: midi_bytes(on_timeline(arrange(song, brief.seed), song)),
-        brief.credits,
+        | {"seed": brief.seed, **made_by},
+        lambda: midi_bytes(on_timeline(arrange(), song)),
+        (*brief.credits, *models),
         facts.CLOCK,
     )
 
@@ -81,4 +115,4 @@ def sag(brief: Brief, folder: SongFolder) -> Kept:
     return backing(brief, folder)
 
 
-BACKINGS: dict[str, Backing] = {"band": band, "sag": sag}
+BACKINGS: dict[str, Backing] = {"band": band, "piano": piano, "sag": sag}

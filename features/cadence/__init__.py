@@ -1,0 +1,1 @@
+"""What CADENCE reads besides tokens: a plan on the clock, cues, and the routes of its attention."""

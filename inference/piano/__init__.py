@@ -1,0 +1,1 @@
+"""CADENCE at the piano: planning, continuing and composing. None of it needs torch."""
