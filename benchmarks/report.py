@@ -23,11 +23,12 @@ from notelake.inference.report.page import write_report
 N_SAMPLES, N_OPENINGS = 500, 5
 # Until the tables stand, the first sample is drawn, and its sound can play.
 READY = """async () => {
-    while (!document.querySelector(".track") || audio.readyState < 3) await new Promise(requestAnimationFrame);
+    while (!document.querySelector(".track") || audio.readyState < 3)
+        await new Promise(requestAnimationFrame);
     return performance.now();
 }"""
 # The picture leaves out rows and notes, so that it can show both the samples and the systems.
-CROPPED = "#list { max-height: 166px !important } #samples > .note, #filters { display: none }"
+CROPPED = "#list { max-height: 166px !important } #samples > .note { display: none }"
 PICTURE_WIDTH, N_GROUPS_SHOWN = 1240, 2
 
 

@@ -66,11 +66,11 @@ def read_key(test: str | Path) -> Key:
     content = read_json(store_at(folder), KEY_FILE, FORMAT, "a listening test's key")
     try:
         test_id = content.pop("id")
-        trials = [
+        content["trials"] = [
             Trial(**each | {"clips": tuple(Clip(**clip) for clip in each["clips"])})
             for each in content["trials"]
         ]
-        key = Key(**content | {"trials": trials})
+        key = Key(**content)
     except (KeyError, TypeError) as error:
         raise NotelakeError(f"{folder / KEY_FILE} is damaged: {error!r}") from error
     if key.id != test_id:

@@ -17,7 +17,7 @@ from ...support.store import store_at, write_file
 from ...support.tables import csv_bytes
 from ..batch.folder import BATCH_FILE
 from ..report.page import LISTENING, LISTENING_FORMAT, write_report
-from ..report.statistics import Estimate, Z, crossed_mean
+from ..report.statistics import MIN_UNITS, Estimate, Z, crossed_mean
 from .answers import BEST, Answers, Imported, import_answers
 from .design import MUSHRA, TEST, Trial
 from .key import Key, key_folder, read_key
@@ -73,6 +73,8 @@ def analyse(key: Key, everyone: list[Answers]) -> dict[str, Any]:
         "batch_id": key.batch_id,
         "kind": key.kind,
         "flags": key.flags,
+        "n_left_out": key.n_left_out,
+        "min_units": MIN_UNITS,
         "tier": key.tier,
         "credits": key.credits,
         "n_trials": len(key.trials),
@@ -84,7 +86,7 @@ def analyse(key: Key, everyone: list[Answers]) -> dict[str, Any]:
 
 def _question(key: Key, question: dict[str, str], groups: Groups) -> dict[str, Any]:
     trials = [t for t in key.trials if t.question == question["id"] and t.role == TEST]
-    scores, preferences = [], []
+    n_prompts, scores, preferences = len({trial.prompt for trial in trials}), [], []
     for system in [*key.systems, ANCHOR] if key.kind == MUSHRA else []:
         estimates = {name: _score(trials, members, system) for name, members in groups.items()}
         if estimates["all"]:
@@ -94,12 +96,13 @@ def _question(key: Key, question: dict[str, str], groups: Groups) -> dict[str, A
             continue
         first, second = pair if overall.mean >= 0.5 else pair[::-1]
         estimates = {name: _preference(trials, own, first, second) for name, own in groups.items()}
-        is_clear = overall.low is not None and not overall.low <= 0.5 <= (overall.high or 0)
+        surest = estimates["all"] and estimates["all"].low
+        is_clear = min(overall.n, n_prompts) >= MIN_UNITS and (surest or 0) > 0.5
         preferences.append(
             {"first": first, "second": second, "estimates": estimates, "is_clear": is_clear}
         )
     return question | {
-        "n_prompts": len({trial.prompt for trial in trials}),
+        "n_prompts": n_prompts,
         "scores": sorted(scores, key=lambda score: -score["estimates"]["all"].mean),
         "preferences": preferences,
         "alpha": {

@@ -17,6 +17,7 @@ from ..batch.folder import HUMAN, Batch, Sample, System, read_batch
 from ..piano_sound import piano_credit
 from .comparison import comparisons, measured
 from .ranking import concerns
+from .statistics import MIN_UNITS
 from .views import ASSETS, write_view
 
 PAGE = "report.html"
@@ -40,6 +41,7 @@ def write_report(folder: str | Path) -> Path:
     data = {
         "title": batch.title,
         "assets": ASSETS,
+        "minUnits": MIN_UNITS,
         "formulaStarts": FORMULA_STARTS,
         "systems": [{"name": s.name, "kind": s.kind, "runs": _runs(s)} for s in batch.systems],
         "measures": [asdict(measure) for measure in batch.measures],

@@ -13,6 +13,7 @@ from scipy.special import ndtri, stdtrit
 
 N_DRAWS = 2000
 TAIL = 0.025
+MIN_UNITS = 5  # to call a difference clear: fewer may all agree by chance
 Z = float(ndtri(1 - TAIL))
 
 

@@ -58,7 +58,8 @@ def write_view(batch: Batch, sample: Sample) -> str:
             _song_view(batch, sample, files) if sample.song else _piano_view(batch, sample, files)
         )
         view["stems"] = stems
-        write_file(script, f'viewLoaded("{name}",{json.dumps(view, separators=",:")})\n'.encode())
+        content = json.dumps(view, separators=(",", ":"))
+        write_file(script, f'viewLoaded("{name}",{content})\n'.encode())
     return name
 
 

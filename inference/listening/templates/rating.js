@@ -75,14 +75,14 @@ function question(trial, clips) {
   const needed = Math.min(MUST_HEAR_S, 0.7 * (trial.seconds - trial.mark));
   const heard = Object.fromEntries(clips.map((clip) => [clip, clip in scores ? needed : 0]));
   const isHeard = (clip) => heard[clip] >= needed, isComplete = () => clips.every((clip) => clip in scores);
-  let current = null, heardBefore = 0;
+  let current = null, heardUntil = 0;
 
   function start(clip, time) {
     if (clip !== current) {
-      [current, heardBefore] = [clip, heard[clip]];
+      [current, heardUntil] = [clip, 0];
       audio.src = `${TEST.folder}/${clip}.mp3`;
     }
-    if (time !== undefined) audio.currentTime = time;
+    if (time !== undefined) audio.currentTime = heardUntil = time;
     play(audio);
   }
 
@@ -123,15 +123,17 @@ function question(trial, clips) {
   show(element("div.done", {}, element("div", { style: `width: ${(100 * rater.at) / TRIALS.size}%` })),
     element("div.row.soft", {}, `Question ${rater.at + 1} of ${TRIALS.size}`,
       rater.revision > 0 && element("button.plain.last", { onclick: farewell }, "Stop and download")),
-    isNewPart && element("p.notice", {}, "From here on, the question is another."),
+    isNewPart && element("p.notice", {}, "The question changes here."),
     heading(trial.text), trial.mark > 0 && element("p.soft", {}, "The clips are the same up to the mark, which is the upright line."),
     players.map(({ node }) => node),
     TEST.isPaired && element("div.row.choices", {}, choices.map(([, button]) => button)),
     element("div.row", {}, rater.at > 0 && element("button", { onclick: () => go(rater.at - 1) }, "Back"), hint, next));
 
   refresh = () => {
-    const { played } = audio, afterMark = (i) => Math.max(played.end(i) - Math.max(played.start(i), trial.mark), 0);
-    if (current) heard[current] = Math.max(heard[current], Array.from(played, (_, i) => afterMark(i)).reduce((a, b) => a + b, heardBefore));
+    if (current && audio.readyState && !audio.seeking) {
+      heard[current] += Math.max(audio.currentTime - Math.max(heardUntil, trial.mark), 0);
+      heardUntil = audio.currentTime;
+    }
     for (const player of players) player.update();
     for (const [score, button] of choices) {
       button.disabled = !clips.every(isHeard);

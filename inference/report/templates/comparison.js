@@ -1,6 +1,5 @@
 // The table of systems. Its estimates are [mean, low, high, n], and differences add whether they are paired.
 
-const MIN_UNITS_TO_MARK = 5;
 const VERDICTS = { better: ["▲ ", "better"], worse: ["▼ ", "worse"], unlike: ["◆ ", "different"], "": ["", "not told apart"] };
 const compared = { of: null, cut: "", against: -1 };
 
@@ -36,14 +35,14 @@ function showComparison() {
         names.map((name) => measureRow(MEASURES.get(name), rows[name])))))),
     element("p.soft.note", {}, `Means with 95% bootstrap intervals, from resampling the ${unit}s. `,
       systems.length > 1 && [unit === "prompt" && "Differences are paired by prompt, unless they say otherwise. ",
-        `One is coloured if its interval leaves out zero and it rests on ${MIN_UNITS_TO_MARK} ${unit}s or more: `,
+        `One is coloured if its interval leaves out zero and it rests on ${DATA.minUnits} ${unit}s or more: `,
         element("span.better", {}, "▲\u00a0better"), ", ", element("span.worse", {}, "▼\u00a0worse"), " or ", element("span.unlike", {}, "◆\u00a0different"),
         ". Among equal systems, about one in twenty is coloured by chance. "],
       "Point at a measure for its meaning."));
 }
 
 function summaryOf(system, rows) {
-  const verdicts = Object.entries(rows).filter(([name, row]) => MEASURES.get(name).group !== "Time" && difference(row, system, compared.against)?.[3] >= MIN_UNITS_TO_MARK)
+  const verdicts = Object.entries(rows).filter(([name, row]) => MEASURES.get(name).group !== "Time" && difference(row, system, compared.against)?.[3] >= DATA.minUnits)
     .map(([name, row]) => [name, verdictOf(MEASURES.get(name), row, system)]);
   const part = ([verdict, [sign, word]]) => {
     const names = verdicts.filter(([, own]) => own === verdict).map(([name]) => columnName(name));
@@ -104,7 +103,7 @@ function differenceOf(measure, row, system, digits) {
 
 function verdictOf(measure, row, system) {
   const [gain, low, high, n] = difference(row, system, compared.against);
-  if (n < MIN_UNITS_TO_MARK || (low <= 0 && 0 <= high)) return "";
+  if (n < DATA.minUnits || (low <= 0 && 0 <= high)) return "";
   if (measure.better === "higher" || measure.better === "lower") return gain > 0 === (measure.better === "higher") ? "better" : "worse";
   if (measure.better !== "human" || !row.means[HUMAN] || [system, compared.against].includes(HUMAN)) return "unlike";
   const distance = (each) => Math.abs(row.means[each][0] - row.means[HUMAN][0]);

@@ -201,21 +201,21 @@ def test_preferences_are_recovered_by_group_and_guessers_are_left_out(made, kind
     assert set(pairs) == {(HUMAN, STEADY), (HUMAN, SHAKY), (STEADY, SHAKY)}
     musicians, others = (pairs[STEADY, SHAKY]["estimates"][g] for g in ("musicians", "others"))
     assert 0.5 < musicians.low < 0.88 < musicians.high and others.low < 0.5 < others.high
-    assert 0.3 < question["alpha"]["musicians"] < 0.9
+    assert pairs[HUMAN, SHAKY]["is_clear"] and 0.3 < question["alpha"]["musicians"] < 0.9
     if kind == "mushra":
         assert [score["system"] for score in question["scores"]][::3] == [HUMAN, "Anchor (spoiled)"]
         assert question["scores"][0]["estimates"]["all"].mean == pytest.approx(80, abs=3)
 
 
 def test_equal_systems_show_no_agreement_and_unanimity_is_not_certainty(made):
-    key = larger(made, "paired", 4)
+    key = larger(made, "paired", 5)
     equal = analyse(key, [simulated(key, n, dict.fromkeys(WORTH, 50)) for n in range(10)])
     assert abs(equal["questions"][0]["alpha"]["all"]) < 0.15
     assert not any(pair["is_clear"] for pair in equal["questions"][0]["preferences"])
     sure = analyse(key, [simulated(key, n, noise=0) for n in range(2)])
     share = sure["questions"][0]["preferences"][0]["estimates"]["all"]
-    assert (share.mean, share.high) == (1, 1) and share.low < 0.7
-    assert all(r["n_alike"] == r["n_repeats"] == 2 for r in sure["raters"])
+    assert (share.mean, share.high) == (1, 1) and share.low < 0.75
+    assert all(r["n_alike"] == r["n_repeats"] == 3 for r in sure["raters"])
     assert not analyse(key, [simulated(key, 0, dict.fromkeys(WORTH, -500))])["questions"]
 
 
@@ -254,6 +254,10 @@ def test_a_rater_chooses_takes_a_break_and_downloads(browser, own):
     worth = {c.name: WORTH[c.system] * (not c.is_anchor) for t in key.trials for c in t.clips}
     with opened(browser, own / "paired" / "index.html") as page:
         begin(page)
+        width = page.locator(".track >> nth=0").bounding_box()["width"]
+        page.click(".track >> nth=0", position={"x": width - 20, "y": 5})
+        page.wait_for_function("() => audio.ended")
+        assert not page.inner_text(".heard >> nth=0")  # skipping to the end is not listening
         assert page.is_disabled(".choices button >> nth=0")
         for number in range(len(key.trials)):
             if number == 2:
