@@ -7,7 +7,7 @@ demo: .venv/with-demo .venv/kernels
 	$(BIN)/notelake demo
 
 test: .venv/with-dev .venv/kernels
-	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

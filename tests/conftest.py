@@ -1,5 +1,9 @@
+import gc
 import os
 from pathlib import Path
+
+# Each worker has one core. Torch's threads would spin while they wait for each other to get one.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +22,31 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+gc.set_threshold(200_000)  # as the command does
+
+# Files that need the same costly fixture go to one worker, which then makes it once.
+SHARED = ("real_build", "example_run")
+# The first worker compiles the lake's kernels. The second starts on what needs other kernels, so
+# that none is compiled twice. Short files come last, so that both end together.
+ORDER = (
+    "real_build",
+    "tests/inference/song",
+    "tests/models",
+    "tests/features/audio",
+    "example_run",
+)
+ORDER += ("tests/catalog", "tests/cli", "tests/inference", "tests/training", "tests/features", "")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    groups = {item.path: item.nodeid.partition("::")[0] for item in items}
+    groups |= {item.path: name for name in SHARED for item in items if name in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(groups[item.path]))
+    items.sort(
+        key=lambda item: [groups[item.path].startswith(first) for first in ORDER].index(True)
+    )
 
 
 @pytest.fixture(scope="session")

@@ -14,15 +14,16 @@ from notelake.features.build import build
 from notelake.ingest import storing
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def sources(example_build):
     return sorted(example_build.glob("synthetic_*"))
 
 
-@pytest.fixture
-def expected(example_build, sources, tmp_path):
-    build(tmp_path / "local", *sources, out=tmp_path / "local shards")
-    return everything(tmp_path / "local", tmp_path / "local shards")
+@pytest.fixture(scope="module")
+def expected(sources, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("local")
+    build(folder / "lake", *sources, out=folder / "shards")
+    return everything(folder / "lake", folder / "shards")
 
 
 @pytest.fixture

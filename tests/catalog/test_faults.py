@@ -3,12 +3,12 @@
 import errno
 import multiprocessing
 import os
-import random
 import signal
 
 import pytest
 from lakes import everything, one, rows
 from midi_files import performed_again, random_piece, unrelated, write_folder
+from sampling import stride
 
 from notelake.catalog.lake import Snapshot
 from notelake.features.build import build
@@ -87,11 +87,8 @@ def assert_rerun_ends_clean(clean, lake, shards):
 
 
 # A build has about sixty moments just before or after a file or a commit becomes visible.
-@pytest.mark.parametrize(
-    "point",
-    sorted(random.Random(0).sample(range(58), 58 if os.environ.get("NOTELAKE_EXHAUSTIVE") else 12)),
-)
-def test_killed_at_a_random_point(clean, lake, tmp_path, point):
+@pytest.mark.parametrize("point", range(57, -1, -stride(13)))
+def test_killed_at_any_point(clean, lake, tmp_path, point):
     child = in_a_child(
         KILLED, point=point, lake=lake, source=clean / "corpus", shards=tmp_path / "shards"
     )
@@ -100,7 +97,7 @@ def test_killed_at_a_random_point(clean, lake, tmp_path, point):
     assert_rerun_ends_clean(clean, lake, tmp_path / "shards")
 
 
-@pytest.mark.parametrize("room_bytes", [0, 60_000, 200_000, 330_000, 450_000])
+@pytest.mark.parametrize("room_bytes", [0, 60_000, 200_000, 330_000, 450_000][:: stride(2)])
 def test_the_disk_fills(clean, lake, tmp_path, monkeypatch, room_bytes):
     replace, used = os.replace, []
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from lakes import command, notelake
+from lakes import command, notelake, run_here
 from midi_files import random_piece, unrelated, write_folder
 
 from notelake.cli import demo
@@ -55,9 +55,7 @@ def test_query_formats(example_build):
     query = "SELECT true a, sum(1) b, '=1+1' || chr(27) || '[red]é' c, -1.5 d FROM pieces"
 
     def output(format):
-        return subprocess.check_output(
-            command("sql", example_build / "lake", query, "--format", format)
-        )
+        return run_here("sql", example_build / "lake", query, "--format", format).stdout
 
     assert json.loads(output("json")) == [{"a": True, "b": 53, "c": "=1+1\x1b[red]é", "d": -1.5}]
     assert list(csv.reader(io.StringIO(output("csv").decode())))[1] == [
@@ -66,7 +64,10 @@ def test_query_formats(example_build):
         "'=1+1\x1b[red]é",
         "-1.5",
     ]
-    assert pq.read_table(pa.BufferReader(output("parquet")))["c"].to_pylist() == ["=1+1\x1b[red]é"]
+    piped = subprocess.check_output(
+        command("sql", example_build / "lake", query, "--format", "parquet")
+    )
+    assert pq.read_table(pa.BufferReader(piped))["c"].to_pylist() == ["=1+1\x1b[red]é"]
     assert "=1+1 [red]é" in output("table").decode()
 
 

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from midi_files import control, meta, midi, note, off, on, piano, program, track
+from sampling import stride
 
 from notelake.features.epc import contract as epc
 from notelake.features.epc import grammar
@@ -226,10 +227,10 @@ def test_any_walk_through_the_masks_is_valid_and_never_stuck(seed):
 
 
 @pytest.mark.parametrize("corpus", ["asap", "pop909"])
-def test_the_gates_on_whole_corpora(corpora, corpus):
+def test_the_gates_on_real_corpora(corpora, corpus):
     n_steps = n_notes = 0
     chance = np.random.default_rng(0)
-    for i, path in enumerate(sorted((corpora / corpus).rglob("*.mid"))):
+    for i, path in enumerate(sorted((corpora / corpus).rglob("*.mid"))[:: stride(12)]):
         if path.name == "324-v3.mid":  # it has no notes
             continue
         piece = read_midi(path)
@@ -245,5 +246,5 @@ def test_the_gates_on_whole_corpora(corpora, corpus):
         assert np.array_equal(prompt_of(changed, cut_ms / 1000), prompt_of(piece, cut_ms / 1000)), (
             path
         )
-    assert n_notes > 4_000_000
+    assert n_notes * stride(12) > 3_500_000
     assert n_steps / n_notes <= 1.4

@@ -266,4 +266,5 @@ def test_no_read_or_write_leaves_its_array(tmp_path):
         [os.path.dirname(__file__), os.path.dirname(os.path.dirname(__file__))]
     )
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": folders}
+    checked["NUMBA_OPT"] = "0"  # compiles sooner
     assert subprocess.run([sys.executable, "-c", code], env=os.environ | checked).returncode == 0

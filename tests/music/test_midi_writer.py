@@ -3,6 +3,7 @@ import io
 import mido
 import numpy as np
 from midi_files import control, meta, midi, note, off, on, program, tempo, track
+from sampling import stride
 
 from notelake.music.midi_reader import read_midi
 from notelake.music.midi_writer import midi_bytes
@@ -54,7 +55,7 @@ def test_each_program_gets_its_own_channel():
 
 def test_real_files_survive_a_round_trip(corpora):
     for path in sorted([*corpora.glob("asap/**/*.mid"), *corpora.glob("lakh_clean/**/*.mid")])[
-        ::70
+        :: 70 * stride(3)
     ]:
         piece = read_midi(path)
         again = read_midi(midi_bytes(piece))

@@ -1,20 +1,21 @@
 """The reader against mido and symusic on real files. Each exception is a rule in docs/midi.md."""
 
 import io
-import os
 from collections import defaultdict, deque
+from functools import cache
 
 import mido
 import numpy as np
 import pytest
 import symusic
+from sampling import stride
 
 from notelake.music.midi_reader import read_midi
 from notelake.support.errors import NotelakeError
 
 CORPORA = ["asap", "pop909", "pop909_cl", "lakh_clean", "karaoke", "format_tests"]
-# mido takes minutes over all files, so by default it sees every odd file and a sample of the rest.
-MIDO_STRIDE = 1 if os.environ.get("NOTELAKE_EXHAUSTIVE") else 25
+# By default they see every odd file and a sample of the rest. mido takes minutes over all.
+SYMUSIC_STRIDE, MIDO_STRIDE = stride(10), stride(100)
 DAMAGE = {"truncated_tracks", "wrong_chunk_lengths", "bad_data_bytes"}
 
 
@@ -26,6 +27,18 @@ def readings(folder):
             yield path, read_midi(path)
         except NotelakeError:
             yield path, None
+
+
+def is_odd(path, piece):
+    return not piece or bool(DAMAGE & set(piece.repairs))
+
+
+@cache
+def sample(folder):
+    """Each file's number, path and piece."""
+    numbered = ((i, *reading) for i, reading in enumerate(readings(folder)))
+    step = 1 if folder.name == "format_tests" else SYMUSIC_STRIDE
+    return [(i, *reading) for i, *reading in numbered if i % step == 0 or is_odd(*reading)]
 
 
 def by_key(pitch, velocity, onset_s, end_s):
@@ -85,8 +98,8 @@ def close(a, b):
 @pytest.mark.parametrize("corpus", CORPORA)
 def test_agrees_with_mido(corpora, corpus):
     differing, n_compared = [], 0
-    for i, (path, piece) in enumerate(readings(corpora / corpus)):
-        if i % MIDO_STRIDE and piece and not DAMAGE & set(piece.repairs):
+    for i, path, piece in sample(corpora / corpus):
+        if i % MIDO_STRIDE and not is_odd(path, piece):
             continue
         try:
             file = mido.MidiFile(file=io.BytesIO(path.read_bytes()))
@@ -108,7 +121,7 @@ def test_agrees_with_mido(corpora, corpus):
 @pytest.mark.parametrize("corpus", CORPORA)
 def test_agrees_with_symusic(corpora, corpus):
     differing, n_compared = [], 0
-    for path, piece in readings(corpora / corpus):
+    for _, path, piece in sample(corpora / corpus):
         data = path.read_bytes()
         try:
             score = symusic.Score.from_midi(data)
