@@ -91,7 +91,14 @@ def read_answers(path: Path, key: Key, test_id: str) -> Answers:
         content = json.loads(decode(path.read_bytes()))
         check_format(int(content.pop("format")), ANSWERS_FORMAT, f"{path} holds answers")
         answers = Answers(**content)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (
+        ValueError,
+        OverflowError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+    ) as error:
         cause = f" ({error})" if isinstance(error, json.JSONDecodeError) else ""
         raise NotelakeError(
             f"{path} is damaged, or is not a rater's answers{cause}. Ask for it again."

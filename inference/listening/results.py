@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from ...support.errors import NotelakeError
-from ...support.pages import render
 from ...support.provenance import write_json
 from ...support.store import store_at, write_file
 from ...support.tables import csv_bytes
 from ..batch.folder import BATCH_FILE
-from ..report.page import LISTENING, LISTENING_FORMAT, write_report
+from ..report.page import LISTENING, LISTENING_FORMAT, results_page, write_report
 from ..report.statistics import MIN_UNITS, Estimate, Z, crossed_mean
 from .answers import BEST, Answers, Imported, import_answers
 from .design import MUSHRA, TEST, Trial
@@ -49,8 +48,7 @@ def import_ratings(
     if not imported.raters:
         raise NotelakeError(" ".join(["There are no answers to analyse.", *imported.refused]))
     results = analyse(key, imported.raters)
-    page = render("inference.report", RESULTS_PAGE, title=key.title, test=results)
-    write_file(folder / RESULTS_PAGE, page.encode())
+    write_file(folder / RESULTS_PAGE, results_page(key.title, results).encode())
     write_file(folder / RATINGS_TABLE, _table(key, imported.raters, results["raters"]))
     source, report = Path(batch or folder / key.batch_path).resolve(), None
     if (source / BATCH_FILE).exists():

@@ -6,6 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import jinja2
+
 from ...support.errors import NotelakeError
 from ...support.pages import render
 from ...support.parallel import workers
@@ -72,6 +74,11 @@ def write_report(folder: str | Path) -> Path:
         if OUR_ASSET.fullmatch(path.name) and is_stale:
             path.unlink()
     return batch.path / PAGE
+
+
+def results_page(title: str, test: dict[str, Any]) -> str:
+    """A listening test's part of the report, as a page of its own."""
+    return render("inference.report", "results.html", title=title, test=test)
 
 
 def is_blocked(batch: Batch, sample: Sample) -> bool:
@@ -159,8 +166,13 @@ def _details(provenance: Provenance) -> str:
 
 
 def _listening_results(batch: Batch) -> list[dict[str, Any]]:
-    folder = batch.path / LISTENING
-    return [
-        read_json(store_at(folder), path.name, LISTENING_FORMAT, "a listening test's result")
-        for path in sorted(folder.glob("*.json"))
-    ]
+    tests = []
+    for path in sorted((batch.path / LISTENING).glob("[!.]*.json")):
+        tests.append(read_json(store_at(path.parent), path.name, LISTENING_FORMAT, "a result"))
+        try:
+            results_page(batch.title, tests[-1])
+        except (jinja2.UndefinedError, TypeError, ValueError) as error:
+            raise NotelakeError(
+                f"{path} is damaged. Remove it, and run `ratings` again."
+            ) from error
+    return tests

@@ -7,7 +7,7 @@ const severity = (s) => (s.error !== null ? 200 : s.system !== HUMAN && s.measur
 
 // Measures of the first two bars and of the rest share their labels.
 function columnName(name) {
-  const { label, group } = MEASURES.get(name);
+  const { label, group } = MEASURES.get(name) ?? { label: name };
   return DATA.measures.filter((other) => other.label === label).length > 1 ? `${label} (${group.toLowerCase()})` : label;
 }
 

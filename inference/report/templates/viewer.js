@@ -1,6 +1,6 @@
 // The open sample and its player. Its view comes by a script tag, since a page on disk cannot fetch.
 
-const MAX_ZOOM = 32, MIN_PIXELS_PER_S = 8, MIN_PIXELS_PER_BAR = 36, LEAD_IN_S = 4;
+const MAX_ZOOM = 32, MIN_PIXELS_PER_S = 8, MIN_PIXELS_PER_BAR = 36, MOST_SQUEEZE = 1.8, LEAD_IN_S = 4;
 const audio = $("audio"), views = new Map();
 const shown = { sample: null, view: null, zoom: 1, stem: null };
 
@@ -51,9 +51,10 @@ function detailsOf(sample) {
   const details = element("details", { ontoggle: () => (shown.hasDetails = details.open), open: shown.hasDetails ? "" : null },
     element("summary.soft", {}, "Measures and settings"),
     element("dl.facts", {},
-      DATA.measures.map(({ name, ...measure }) => Object.hasOwn(sample.measures, name)
-        ? entry(columnName(name), figure(sample.measures[name]), sample.concern?.[1].includes(name))
-        : Object.hasOwn(sample.not_measured, name) && entry(measure.label, `Not measured: ${sample.not_measured[name]}`)),
+      DATA.measures.map(({ name }) => Object.hasOwn(sample.measures, name)
+        && entry(columnName(name), figure(sample.measures[name]), sample.concern?.[1].includes(name)))),
+    Object.entries(sample.not_measured).map(([name, reason]) => element("p.soft", {}, `${columnName(name)}: not measured. ${reason}`)),
+    element("dl.facts.soft", {},
       Object.entries({ ...sample.options, id: sample.id, artifact: sample.artifact }).map(([name, value]) =>
         value !== null && entry(spoken(name), typeof value === "object" ? JSON.stringify(value) : String(value)))));
   return details;
@@ -81,7 +82,8 @@ function showView() {
       view.midi && element("button", { onclick: () => download(`${sample.id}.mid`, bytesOf(view.midi), "audio/midi") }, "MIDI")));
   const nBars = view.bars?.filter((line) => line >= view.start).length ?? 0;
   chooseStem(view.stems.includes(shown.stem) ? shown.stem : view.stems[0], shown.startAt ?? view.start, shown.resumes);
-  zoom(Math.max((view.end - view.start) * MIN_PIXELS_PER_S, nBars * MIN_PIXELS_PER_BAR) / track.clientWidth);
+  const legibleZoom = Math.max((view.end - view.start) * MIN_PIXELS_PER_S, nBars * MIN_PIXELS_PER_BAR) / track.clientWidth;
+  zoom(legibleZoom > MOST_SQUEEZE ? legibleZoom : 1);
 }
 
 function chooseStem(stem, time = position(), resumes = !audio.paused) {
