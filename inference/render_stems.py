@@ -13,6 +13,7 @@ import numpy as np
 
 from ..features.audio.captions import pace_and_key
 from ..features.sag.conditions import labels_of_song
+from ..features.voice.vocoder import FRAME_RATE
 from ..music.audio import SAMPLE_RATE, flac_bytes
 from ..music.chord_files import spans_of_timed
 from ..music.chords import parse_chord
@@ -36,7 +37,6 @@ from .song.plan import Step, lay_out, make_plan
 from .song.singer.pronunciation import pronounce
 from .song.singer.register import choose_register
 from .song.singer.sing import sing_with_pitch
-from .song.singer.vocoder import FRAME_RATE
 
 if TYPE_CHECKING:
     from ..catalog.lake import Lake, Snapshot

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ....features.voice.vocoder import FRAME_RATE, N_BANDS, level_db
 from .bank import Bank, typical_envelope
 from .phones import GLIDING_VOWELS, SONORANTS, TONES, VOWELS, Phone
 from .phrasing import Phrase
 from .selection import Spell
-from .vocoder import FRAME_RATE, N_BANDS, level_db
 
 CONSONANT_SHARE = 0.5  # of the time from one vowel to the next, at most
 CONSONANT_S = (0.05, 0.16)

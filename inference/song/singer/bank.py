@@ -7,9 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from ....features.voice.vocoder import (
+    BANDS_HZ,
+    FLOOR_DB,
+    N_BANDS,
+    PERIODICITY_HZ,
+    level_db,
+    product,
+)
 from ....support.arrays import read_arrays
 from .phones import PHONES
-from .vocoder import BANDS_HZ, FLOOR_DB, N_BANDS, PERIODICITY_HZ, level_db, product
 
 BANK_PATH = Path(__file__).with_name("voice_bank.npz")
 N_STORED_BANDS = int(np.sum(BANDS_HZ < 10_300))  # the speaker has nothing above

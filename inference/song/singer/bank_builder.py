@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.signal import filtfilt, iirnotch
 
+from ....features.voice import vocoder
+from ....features.voice.vocoder import FRAME_RATE
 from ....support.parallel import workers
 from ....support.progress import progress
 from ....support.store import write_file
-from . import bank, vocoder
+from . import bank
 from .bank_script import script
 from .bank_speaker import PITCH_HZ, RATE, Speaker, Take
 from .phones import GLIDING_VOWELS, PAUSE, PHONES, TONES, VOWELS
-from .vocoder import FRAME_RATE
 
 WHISTLES_HZ = (4800, 9600)  # the speaker's last layer leaves faint tones at its own frame rate
 SILENCE_DB = 38  # below a line's loudest frame

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ....features.voice.vocoder import FRAME_RATE
 from .phones import TONES
 from .phrasing import Phrase
-from .vocoder import FRAME_RATE
 
 GLIDE_S = 0.11
 GLIDE_SHARE = 0.45  # of the shorter of two notes, at most

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ....features.voice.vocoder import N_BANDS
 from .bank import Bank
 from .phones import KIN, PAUSE, PHONES, VOWELS, ZH, Phone
-from .vocoder import N_BANDS
 
 N_CANDIDATES = 16
 # For a neighbour in the bank that is of the same family as ours, and for one that is not.

@@ -4,6 +4,15 @@ from functools import cache
 
 import numpy as np
 
+from ....features.voice.vocoder import (
+    BANDS_HZ,
+    FRAME_RATE,
+    HOP,
+    PERIODICITY_HZ,
+    Frames,
+    level_db,
+    synthesize,
+)
 from ....music.audio import SAMPLE_RATE
 from ....music.song import Song
 from ....support.parallel import workers
@@ -18,15 +27,6 @@ from .pronunciation import pronounce
 from .register import Register
 from .selection import Spell, speak
 from .timbre import coloured
-from .vocoder import (
-    BANDS_HZ,
-    FRAME_RATE,
-    HOP,
-    PERIODICITY_HZ,
-    Frames,
-    level_db,
-    synthesize,
-)
 
 PEAK = 0.9
 VOICED = 0.5  # the periodicity of the lowest band

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from ....features.voice.vocoder import BANDS_HZ, level_db, product, resampler
 from .expression import wander
-from .vocoder import BANDS_HZ, level_db, product, resampler
 
 FORMANT_SCALES = {"female": 1.14, "male": 0.97}  # a shorter throat has higher formants
 FOCUS = 0.15  # sung formants are narrower than spoken ones, and analysis has blurred them too

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from notelake.inference.song.singer.bank_builder import align
-from notelake.inference.song.singer.vocoder import (
+from notelake.features.voice.vocoder import (
     BANDS_HZ,
     HOP,
     Frames,
@@ -10,6 +9,7 @@ from notelake.inference.song.singer.vocoder import (
     level_db,
     synthesize,
 )
+from notelake.inference.song.singer.bank_builder import align
 from notelake.music.audio import SAMPLE_RATE
 
 N_FRAMES = 300  # more than two blocks

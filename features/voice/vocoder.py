@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from ....music.audio import SAMPLE_RATE
+from ...music.audio import SAMPLE_RATE
 
 HOP = 294
 FRAME_RATE = SAMPLE_RATE // HOP

@@ -1,0 +1,1 @@
+"""Singing as data: the vocoder, phonemes, phrases and voice shards."""
