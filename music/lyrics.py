@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ..support.errors import NotelakeError
+from .kana import LETTERS as KANA
 from .section_labels import label_of
 from .song import HAN, SUNG_LABELS, UNSUNG_LABELS
 
@@ -19,8 +20,10 @@ CHORD = r"[A-G][#b]?(?:m|maj|min|dim|aug|sus|add|\d)*(?:/[A-G][#b]?)?"
 CHORD_LINE = re.compile(rf"[\s|]*{CHORD}(?:[\s|]+{CHORD})+[\s|]*")
 HEADING = re.compile(r"#|(?:title|(?:lyrics|words|music) by|歌名|作[词詞曲])\s*:", re.I)
 WORD = re.compile(
-    rf"[(\"“‘「《]*(?:[{HAN}][^\w\s(“‘「《]*|(?:(?![{HAN}])[^\s,;—、。!?])+[,;—、。!?]*[)\"”’]*)"
+    rf"[(\"“‘「《]*(?:[{HAN}][^\w\s(“‘「《]*|[{KANA}][{KANA}_~-]*[^\w\s(“‘「《]*"
+    rf"|(?:(?![{HAN}{KANA}])[^\s,;—、。!?])+[,;—、。!?]*[)\"”’]*)"
 )
+FURIGANA = re.compile(rf"\|?(?<![{HAN}々])[{HAN}々]+[(《]([{KANA}]+)[)》]")
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,7 @@ def _plain(line: str) -> str:
         {ord("’"): "'", ord("‘"): "'", ord("&"): " and "}
     )
     line = "".join(c for c in line if c.isspace() or unicodedata.category(c) not in ("Cf", "Cc"))
+    line = FURIGANA.sub(r"\1", line.replace("〜", "~") if re.search(f"[{KANA}]", line) else line)
     return " ".join(re.sub(rf"\[{CHORD}]", "", LRC_FIELD.sub("", line.strip())).split())
 
 

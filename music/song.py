@@ -45,7 +45,7 @@ class Syllable:
     text: str  # with its punctuation, and without hyphens
     line: int  # of the lyrics, from 0
     ends_word: bool = True
-    sound: str = ""  # IPA for English, pinyin with a tone number for Mandarin
+    sound: str = ""  # IPA for English, pinyin with a tone number for Mandarin, or hiragana
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ...music.audio import mono, resample
 from ...music.song import Song
 from ...support.errors import NotelakeError
 from ...support.progress import progress
-from ..song.singer import ipa, mandarin
+from ..song.singer import ipa, japanese, mandarin
 from ..song.singer.pronunciation import line_sounds, split_words
 
 MODEL = "openai/whisper-small"
@@ -90,7 +90,7 @@ def _is_readable(word: str) -> bool:
         line_sounds([word])
     except NotelakeError:
         return False
-    return True
+    return not japanese.is_kana(word)
 
 
 def edit_distance(reference: Sequence[str], estimate: Sequence[str]) -> int:

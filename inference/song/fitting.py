@@ -8,10 +8,12 @@ from itertools import groupby
 
 import numpy as np
 
+from ...music import kana
 from ...music.lyrics import Line, Stanza, words_of_line
 from ...music.phrasing import breaths
 from ...music.song import Melody, Song, Syllable, lyric_lines, text_of
 from ...support.errors import NotelakeError
+from .singer import japanese
 from .singer.pronunciation import syllabify
 
 HOLD = re.compile(r"[_~]")  # typed after a syllable, once for each further note that it takes
@@ -122,11 +124,15 @@ def _units(words: list[str], line: int) -> list[_Unit]:
     bare = [re.sub(r"[-_~]", "", word) for word in words]
     units: list[_Unit] = []
     for word, spoken in zip(words, syllabify(bare), strict=True):
+        if is_kana := japanese.is_kana(word):
+            word = "-".join(kana.syllables(word)) if HOLD.search(word) and "-" not in word else word
         parts = re.findall(r"[^-_~]*\w(?<!_)[^-_~\w]*(?:[_~]*[^-_~\w]+)*|[_~]", word)
         n_typed = sum(not HOLD.fullmatch(part) for part in parts)
         own = []
         if n_typed > 1 and n_typed >= len(spoken) - 1 and all(map(_is_one_syllable, parts)):
-            stresses = iter([s.is_stressed for s in spoken] if n_typed == len(spoken) else [])
+            stresses = iter(
+                [s.is_stressed for s in spoken] * (n_typed == len(spoken) and not is_kana)
+            )
             for part in parts:
                 is_held = bool(HOLD.fullmatch(part))
                 own.append(
@@ -139,8 +145,9 @@ def _units(words: list[str], line: int) -> list[_Unit]:
                 )
         else:
             for i, s in enumerate(spoken):
-                is_english = not s.sound[-1].isdigit()
-                is_elidable = i > 0 and bool(ELIDED_SOUNDS.fullmatch(s.sound))
+                is_english = not (s.sound[-1].isdigit() or is_kana)
+                elided = japanese.ELIDED_SOUNDS if is_kana else ELIDED_SOUNDS
+                is_elidable = i > 0 and bool(elided.fullmatch(s.sound))
                 own.append(
                     _Unit(s.text, line, "", s.is_stressed if is_english else None, is_elidable)
                 )

@@ -1,12 +1,13 @@
 """The phones of the voice bank, and how a written sound turns into them.
 
-Mandarin's phones begin with "zh.", since none of them is quite its English neighbour.
+Mandarin's phones begin with "zh.", since none of them is quite its English neighbour. The bank
+has no Japanese, which is sung with the nearest phones of the other two.
 """
 
 from typing import NamedTuple
 
 from ....support.errors import NotelakeError
-from . import ipa, mandarin
+from . import ipa, japanese, mandarin
 
 PAUSE = "_"
 ZH = "zh."
@@ -26,6 +27,10 @@ FINALS = {
     "ve": "ɥ e", "vn": "y N",
 }  # fmt: skip
 BUZZED_I = {"z": "ɿ", "c": "ɿ", "s": "ɿ", "zh": "ʅ", "ch": "ʅ", "sh": "ʅ", "r": "ʅ"}
+FOR_JAPANESE = {
+    "a": "zh.a", "i": "zh.i", "u": "zh.u", "e": "ɛ", "o": "zh.o", "N": "n", "cl": "", "g": "ɡ",
+    "sh": "zh.ɕ", "ch": "zh.tɕʰ", "j": "dʒ", "ts": "zh.ts", "r": "zh.l", "y": "j",
+}  # fmt: skip
 
 
 def _zh(names: str) -> tuple[str, ...]:
@@ -58,7 +63,21 @@ def sound_phones(sound: str) -> list[Phone]:
     """`sound` is as in `Syllable.sound`; spaces part the words that share a note."""
     found = []
     for part in sound.split():
-        found += _pinyin_phones(part) if mandarin.PINYIN.fullmatch(part) else _ipa_phones(part)
+        spell = {"zh": _pinyin_phones, "ja": _kana_phones, "en": _ipa_phones}[language_of(part)]
+        found += spell(part)
+    return found
+
+
+def language_of(sound: str) -> str:
+    """Of one word's sound."""
+    return "zh" if mandarin.PINYIN.fullmatch(sound) else "ja" if japanese.is_kana(sound) else "en"
+
+
+def _kana_phones(sound: str) -> list[Phone]:
+    found = []
+    for name in japanese.sung_phonemes(sound):
+        parts = [name[:-1], "y"] if len(name) > 1 and name.endswith("y") else [name]
+        found += [Phone(own, name != "N") for p in parts if (own := FOR_JAPANESE.get(p, p))]
     return found
 
 

@@ -46,7 +46,7 @@ def test_a_character_is_read_in_its_line(line, expected):
     assert [word[0].sound for word in syllabify(line.split())] == expected.split()
 
 
-@pytest.mark.parametrize(("word", "script"), [("さくら", "Hiragana"), ("любовь", "Cyrillic")])
+@pytest.mark.parametrize(("word", "script"), [("사랑", "Hangul"), ("любовь", "Cyrillic")])
 def test_other_scripts_are_named(word, script):
     with pytest.raises(NotelakeError, match=f"{word}.*{script}"):
         syllabify(["my", word])
