@@ -27,6 +27,7 @@ from .links import (
 )
 from .piece_ids import id_texts, rows_in
 from .search import add_links, same_notes, sharing
+from .word_search import word_links
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Families:
 def dedup(
     lake: Lake | str | Path, notes_only: bool = False, scheduler: str | None = None
 ) -> Families:
-    """Compare the pieces that are new with all others. `notes_only` ignores work and recording ids."""
+    """Compare the pieces that are new with all others. `notes_only` ignores lyrics and all ids."""
     with workers(scheduler) as pool:
         return open_lake(lake).update(lambda snapshot: _dedup(snapshot, notes_only, pool))
 
@@ -74,7 +75,7 @@ def _dedup(snapshot: Snapshot, notes_only: bool, pool: Workers) -> Families:
         links = _from_music(snapshot, library, pool)
     del library
     if not notes_only:
-        links = merged(links, _from_metadata(snapshot, piece_ids))
+        links = merged(links, _from_metadata(snapshot, piece_ids), word_links(snapshot, piece_ids))
     renders = snapshot.query("SELECT DISTINCT piece_id, rendered_from FROM renders")
     links = merged(
         links, certain(*(rows_in(piece_ids, end) for end in renders.columns), kind=RENDER)

@@ -19,8 +19,10 @@ KINDS = (
     "same_work",
     "user",
     "render",
+    "same_words",
 )
-SAME_NOTES, COPY, EXCERPT, RELATIVE, SAME_RECORDING, SAME_WORK, USER, RENDER = range(len(KINDS))
+SAME_NOTES, COPY, EXCERPT, RELATIVE = range(4)
+SAME_RECORDING, SAME_WORK, USER, RENDER, SAME_WORDS = range(4, len(KINDS))
 
 # Tuned on half the works of ASAP, POP909 and Lakh; benchmarks/families.py scores the other half.
 MIN_RELATIVE_SCORE = 0.08

@@ -91,7 +91,7 @@ def ingest(
 def dedup(
     lake: LakePath,
     notes_only: Annotated[
-        bool, Option("--notes-only", help="Ignore work and recording ids.")
+        bool, Option("--notes-only", help="Ignore lyrics, and work and recording ids.")
     ] = False,
     scheduler: Scheduler = None,
 ) -> None:

@@ -11,6 +11,7 @@ from ..catalog.recordings import Part, manifest_of
 from ..catalog.sheets import OPENING_BYTES, begins_as_score
 from ..music.midi_reader import TOO_LARGE
 from ..music.midi_timing import MAX_FILE_BYTES
+from .layouts import telemelody
 from .layouts.pop909_cl import without_labels
 from .listing import MAX_SIDECAR_BYTES, Listing
 from .sheet_headings import heading_of
@@ -23,6 +24,7 @@ AUDIO_SUFFIXES = (".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".a
 SIDECAR_SUFFIXES = (
     *(".txt", ".lab", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet", ".yaml"),
     *(".beats", ".chords", ".segments", ".f0"),
+    *telemelody.SUFFIXES,
 )
 MAX_AUDIO_BYTES = 2 << 30
 
@@ -94,7 +96,17 @@ def scan(
         into.files.append(Seen(member.path, member.size_bytes, content and content.sha256, reason))
         if content:
             yield content
+    yield from _songs_in_lists(into)
     yield from _recordings(audio, into)
+
+
+def _songs_in_lists(into: Scan) -> Iterator[Content]:
+    for path, data, reason in telemelody.songs(into.listing):
+        content = content_of(data) if data else None
+        into.listing.piece_paths.append(path)
+        into.files.append(Seen(path, len(data or b""), content and content.sha256, reason))
+        if content:
+            yield content
 
 
 def _recordings(audio: dict[str, Seen], into: Scan) -> Iterator[Content]:
