@@ -32,6 +32,8 @@ Sources = Annotated[
 class ShardKind(StrEnum):
     epc = "epc"
     sag = "sag"
+    voice = "voice"
+    melody = "melody"
 
 
 @app.command()

@@ -81,6 +81,10 @@ def _shards(written: "WrittenShards") -> None:
     if manifest["kind"] == "epc":
         held = f"{count(total['n_samples'], 'piece')}, {count(total['n_notes'], 'note')}"
         held += f", plans of {count(total['n_bars'], 'bar')}" * bool(total["n_bars"])
+    elif manifest["kind"] == "melody":
+        held = f"{count(total['n_samples'], 'song')}, {count(total['n_notes'], 'note')}"
+    elif manifest["kind"] == "voice":
+        held = count(total["n_samples"], "phrase")
     else:
         held = f"{count(total['n_samples'], 'window')} of {manifest['codec']} latents"
     print(
@@ -93,12 +97,27 @@ def _shards(written: "WrittenShards") -> None:
         print(
             f"  Left out: {count(n_plans, 'plan')}, whose analyser is above the split's tier limit."
         )
-    _refusals(manifest.get("refused", {}), "Left out")
+    if manifest["kind"] == "voice":
+        _singers(manifest)
+    thing = "piece" if manifest["kind"] == "melody" else "recording"
+    _refusals(manifest.get("refused", {}), "Left out", thing)
 
 
-def _refusals(refused: dict[str, int], verdict: str) -> None:
+def _singers(manifest: dict) -> None:
+    from ..features.voice.phonemes import LANGUAGES
+    from ..music.keys import spell
+
+    for name, singer in manifest["singers"].items():
+        low, high = (f"{spell(pitch % 12)}{pitch // 12 - 1}" for pitch in singer["usable"])
+        languages = " and ".join(LANGUAGES[language] for language in singer["languages"])
+        print(f"  {name} sings {languages}, from {low} to {high}.")
+    if n_heard := manifest["n_with_heard_notes"]:
+        print(f"  Notes come from the pitch in {count(n_heard, 'recording')}: no given ones fit.")
+
+
+def _refusals(refused: dict[str, int], verdict: str, thing: str = "recording") -> None:
     for reason, n in refused.items():
-        print(f"  {verdict}: {count(n, 'recording')}, since {reason}.")
+        print(f"  {verdict}: {count(n, thing)}, since {reason}.")
 
 
 def _analyzed(done: "Analyzed") -> None:

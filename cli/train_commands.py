@@ -13,6 +13,8 @@ from .summaries import show
 app = typer.Typer()
 
 MODELS = "cadence-tiny, cadence-12m, cadence-40m, cadence-85m, cadence-748m, sag-small or sag-sao."
+MODELS += " For singing: voice-small or voice-large."
+MODELS += " For melodies: melody-tiny, melody-1m or melody-7m."
 
 
 @app.command()

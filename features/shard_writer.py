@@ -52,6 +52,8 @@ from .shard_format import (
 )
 
 KINDS = {"epc": ["midi", "sheet"], "sag": ["mix", "stems"]}  # and the pieces that each is made from
+KINDS["melody"] = ["midi", "sheet"]
+KINDS["voice"] = KINDS["sag"]
 # Enough shards for several readers, none of them tiny or too large to hold.
 WANTED_SHARDS, MIN_SHARD_BYTES, MAX_SHARD_BYTES = 16, 4 << 20, 256 << 20
 
@@ -88,6 +90,14 @@ def write_shards(
     pieces = snapshot.query(query, name=split, version=version, seed=seed, media=KINDS[kind])
     if kind == "epc":
         job = epc_job(snapshot, pieces, settings.max_tier)
+    elif kind == "melody":
+        from .melody.samples import melody_job
+
+        job = melody_job(snapshot, pieces, scheduler)
+    elif kind == "voice":
+        from .voice.samples import voice_job
+
+        job = voice_job(snapshot, pieces, seed)
     else:
         from .sag.samples import sag_job
 

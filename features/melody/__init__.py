@@ -1,0 +1,1 @@
+"""Songs as the composer knows them: lines of syllables and notes, their statistics, and shards."""
