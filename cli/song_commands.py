@@ -23,6 +23,7 @@ KeepBars = Annotated[
     bool, Option("--keep-bars", help="Trust a MIDI file's bar lines, even if its notes disagree.")
 ]
 Reharmonize = Annotated[bool, Option("--reharmonize", help="Ignore the score's chord symbols.")]
+COMPOSING = "For a composed melody: "
 HARMONIZER_HELP = "default, open (public-domain data only), or a folder from fit-harmonizer."
 
 
@@ -33,11 +34,12 @@ def song(
         str | None,
         Argument(
             metavar="[SCORE]",
-            help="MIDI or MusicXML. Leave it out to start from --vocal, or to go on with DIR.",
+            help="MIDI or MusicXML. Leave it out to start from --lyrics or --vocal, or to go on with DIR.",
         ),
     ] = None,
     lyrics: Annotated[
-        str | None, Option(metavar="FILE", help="English or Mandarin.  [default: the score's]")
+        str | None,
+        Option(metavar="FILE", help="English, Mandarin or kana.  [default: the score's]"),
     ] = None,
     style: Annotated[
         list[str] | None,
@@ -58,7 +60,8 @@ def song(
         int | None, Option(metavar="N", help="[default: 4, or the score's own if longer]")
     ] = None,
     voice: Annotated[
-        str | None, Option(metavar="female|male", help="[default: by the melody's range]")
+        str | None,
+        Option(metavar="female|male|RUN", help="RUN is a trained voice.  [default: by range]"),
     ] = None,
     octave: Annotated[
         int | None, Option(metavar="N", help="Sing so many octaves higher.  [default: by range]")
@@ -75,7 +78,9 @@ def song(
         float | None,
         Option(metavar="N", help="Without a score: the tempo of the take.  [default: found]"),
     ] = None,
-    backing: Annotated[str | None, Option(metavar="NAME", help="band, piano or sag.  [default: band]")] = None,
+    backing: Annotated[
+        str | None, Option(metavar="NAME", help="band, piano or sag.  [default: band]")
+    ] = None,
     checkpoint: Annotated[
         str | None, Option(metavar="RUN", help="The trained model of a neural backing.")
     ] = None,
@@ -90,6 +95,30 @@ def song(
     reharmonize: Reharmonize = False,
     track: Track = None,
     keep_bars: KeepBars = False,
+    meter: Annotated[
+        str | None, Option(metavar="4/4|3/4", help=f"{COMPOSING}its bars.  [default: 4/4]")
+    ] = None,
+    emotion: Annotated[
+        str | None,
+        Option(metavar="NAME", help=f"{COMPOSING}positive, neutral or negative.  [default: found]"),
+    ] = None,
+    attributes: Annotated[
+        list[str] | None,
+        Option(
+            "--attribute", metavar="TEXT", help=f'{COMPOSING}"range=high", "chorus: density=3".'
+        ),
+    ] = None,
+    reference: Annotated[
+        str | None,
+        Option(metavar="SCORE", help=f"{COMPOSING}a song to be like, in its statistics."),
+    ] = None,
+    composer: Annotated[
+        str | None,
+        Option(metavar="RUN", help=f"{COMPOSING}a trained model.  [default: the starter]"),
+    ] = None,
+    recompose: Annotated[
+        bool, Option("--recompose", help="Replace the composed melody. Give another --seed too.")
+    ] = False,
     seed: Annotated[
         int | None, Option(metavar="N", help="The same seed gives the same song.  [default: 0]")
     ] = None,
@@ -97,9 +126,10 @@ def song(
         bool, Option("--overwrite", help="Start the folder anew. Edited files are set aside.")
     ] = False,
 ) -> None:
-    """Turn a melody and lyrics into a sung, accompanied song. Edit its files, and run again."""
+    """Turn lyrics, with or without a melody, into a sung song. Edit its files, and run again."""
     options = locals() | {
         "style": "; ".join(style) if style else None,
+        "attributes": "; ".join(attributes) if attributes else None,
         "reharmonize": reharmonize or None,
         "keep_bars": keep_bars or None,
     }

@@ -1,5 +1,6 @@
 """The score with the writer's chords, key and tempo, before it is planned."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -35,13 +36,18 @@ def with_chords(
     return song, [*notices, clash]
 
 
-def in_key(song: Song, settings: Settings, harmonizer: Harmonizer | None) -> Song:
+def in_key(
+    song: Song, settings: Settings, harmonizer: Harmonizer | None, is_key_sure: bool = False
+) -> Song:
     """The song with its keys, transposed as asked.
 
     A key that the melody can be heard in is taken as a correction, and any other as a request.
     """
-    chances = key_probabilities(song, harmonizer)
-    found, keys = max(chances, key=lambda key: chances[key]), find_keys(song, harmonizer)
+    if is_key_sure:
+        chances, keys = defaultdict(float, {song.keys[0][1]: 1.0}), song.keys
+    else:
+        chances, keys = key_probabilities(song, harmonizer), find_keys(song, harmonizer)
+    found = max(chances, key=lambda key: chances[key])
     shift, heard = (settings.transpose or song.transposition) - song.transposition, found
     if settings.key:
         wanted = parse_key(settings.key)

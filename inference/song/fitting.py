@@ -76,6 +76,11 @@ def carry_over(old: Song, new: Song, name: str) -> Song:
     return replace(new, syllables=_fitted(new, units, numbered, name))
 
 
+def syllables_of(words: list[str]) -> list[Syllable]:
+    """Of one line, on a note each. One without text is a further note that was typed as a hold."""
+    return [Syllable(i, 1, u.text, 0, bool(u.ends)) for i, u in enumerate(_units(words, 0))]
+
+
 def _unit_of(syllable: Syllable, line: int, is_known: bool) -> _Unit:
     known = (syllable.first_note, syllable.n_notes) if is_known else None
     return _Unit(syllable.text, line, "word" * syllable.ends_word, known=known)

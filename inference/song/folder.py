@@ -111,6 +111,28 @@ class SongFolder:
             data, found, tuple(self._credits[key] for key in record.credits), not is_ours, changed
         )
 
+    def keep_first(
+        self,
+        name: str,
+        inputs: dict[str, Any],
+        make: Callable[[], tuple[bytes, list[Credit]]],
+        again: bool,
+    ) -> Kept:
+        """A file that is made once, and then only if it is missing or asked for `again`."""
+        digests = {key: digest(value) for key, value in inputs.items()}
+        data, record = self._read(name), self._records.get(name)
+        if data is None or record is None or again or self.starts_anew:
+            before, (data, made_with) = data, make()
+            own = {digest(asdict(credit)): credit for credit in made_with}
+            self._credits |= own
+            record = self._records[name] = _Record(sha256_of(data), digests, list(own))
+            self.made |= {name: data} if data != before else {}
+        is_edited = sha256_of(data) != record.sha256
+        self.edited += [name] * is_edited
+        changed = tuple(key for key in digests if digests[key] != record.inputs.get(key))
+        credits = tuple(self._credits[key] for key in record.credits)
+        return Kept(data, sha256_of(data), credits, is_edited, changed)
+
     def copy(self, name: str, data: bytes) -> None:
         """A file that the writer gave. Theirs is the original, so it always replaces ours."""
         self._records[name] = _Record(sha256_of(data), {}, [])

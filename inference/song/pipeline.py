@@ -57,11 +57,13 @@ def make_song(
     out: str | Path,
     overwrite: bool = False,
     retake: Sequence[str | int] | str | int | None = None,
+    recompose: bool = False,
     **options: Any,
 ) -> MadeSong:
     """`options` are the fields of `settings.Settings`. Only what is out of date is made again.
 
-    Without a score, the song in `out` is brought up to date, with these options changed.
+    Without a score, the song in `out` is brought up to date, with these options changed. In a
+    new folder, lyrics alone get a composed melody, which only `recompose` or `overwrite` replaces.
     `overwrite` starts anew, and sets edited files aside under new names.
     `retake` has the neural backing play these sections anew: 3, "chorus" or "chorus 2".
     """
@@ -70,8 +72,12 @@ def make_song(
     retake = [retake] if isinstance(retake, str | int) else retake or ()
     if retake and settings.backing != "sag":
         raise NotelakeError("--retake is for --backing sag. Another --seed changes any backing.")
+    if recompose and settings.origin != "lyrics":
+        raise NotelakeError(
+            f"--recompose is for a composed melody. This is the {settings.origin}'s."
+        )
     sources, remembered = keep_sources(settings, folder)
-    backing, desk = backing_named(settings.backing), Desk(folder, settings, sources)
+    backing, desk = backing_named(settings.backing), Desk(folder, settings, sources, recompose)
 
     with progress("Making the song", 4) as advance, ThreadPoolExecutor(2) as threads:
         advance(0, "planning and harmonising")
@@ -98,12 +104,13 @@ def make_song(
         mixed = _mixed(desk, song, vocal, stem)
         exporting.result()
 
-    provenance = song_provenance(mixed.credits, {"title": song.title, "sha256": mixed.sha256})
+    credits = (*desk.melody_credits, *mixed.credits)
+    provenance = song_provenance(credits, {"title": song.title, "sha256": mixed.sha256})
     record = json.dumps(
         {"format": provenances.FORMAT, **asdict(provenance)}, indent=1, ensure_ascii=False
     )
     for name, text in (
-        ("CREDITS.txt", credits_text(song.title, mixed.credits)),
+        ("CREDITS.txt", credits_text(song.title, credits)),
         (provenances.FILE_NAME, record),
     ):
         folder.keep(name, {"credits": text}, text.encode)
@@ -133,7 +140,7 @@ def _vocal(desk: Desk, song: Song, register: Register) -> Kept:
 
         def place() -> bytes:
             audio = read_audio(take.data, name=take.name)
-            if settings.score is None:
+            if settings.origin == "vocal":
                 start_s = float(song.timeline.seconds(song.origin_q))
                 notice = f"{take.name} starts {start_s:.2f} s into the song."
             elif settings.vocal_start is None:
@@ -145,17 +152,19 @@ def _vocal(desk: Desk, song: Song, register: Register) -> Kept:
             return wav_bytes(audio / max(1, np.abs(audio).max()))
 
         inputs |= {"recording": [sha256_of(take.data), settings.vocal_start]}
-        credits = [OWN_RECORDING, *[TRANSCRIBER] * (settings.score is None)]
+        credits = [OWN_RECORDING, *[TRANSCRIBER] * (settings.origin == "vocal")]
         return desk.folder.keep("vocal.wav", inputs, place, credits, facts.CLOCK)
 
     from .singer.sing import sing, voice_credits
 
     inputs |= facts.of(song, "words", "sounds") | {"voice": asdict(register), "seed": settings.seed}
+    credits = voice_credits(song, register)
+    inputs |= {it.name: it.provenance.artifact_id for it in credits if it.provenance}
     return desk.folder.keep(
         "vocal.wav",
         inputs,
         lambda: wav_bytes(sing(song, register, settings.seed)),
-        voice_credits(song, register),
+        credits,
         facts.CLOCK,
     )
 

@@ -9,10 +9,12 @@ from ...music.keys import parse_key
 from ...support.errors import NotelakeError
 from .folder import STATE_FILE, SongFolder
 
-SOURCES = "sources"
+SOURCES, COMPOSED = "sources", "composed.mid"
+FOR_COMPOSING = ("composer", "reference", "meter", "emotion", "attributes")
 SLOWEST_PER_MINUTE, FASTEST_PER_MINUTE = 30, 300
 MAX_INTRO_BARS, MAX_TRANSPOSITION = 64, 24
 MAX_SOURCE_BYTES = {"score": 64 << 20, "lyrics": 1 << 20, "chords": 2 << 20, "vocal": 2 << 30}
+MAX_SOURCE_BYTES["reference"] = MAX_SOURCE_BYTES["score"]
 OWN_FILES = {
     "lyrics": ("lyrics.txt",),
     "chords": ("chords.txt", "chords.lab"),
@@ -45,6 +47,16 @@ class Settings:
     checkpoint: str | Path | None = None  # the run of a neural backing
     soundfont: str | Path | None = None
     seed: int = 0
+    composer: str | Path | None = None  # "default" or a run, if the melody is composed
+    reference: str | Path | None = None
+    meter: str | None = None
+    emotion: str | None = None
+    attributes: str = ""
+
+    @property
+    def origin(self) -> str:
+        """The source that the melody comes from."""
+        return "score" if self.score is not None else "lyrics" if self.composer else "vocal"
 
 
 @dataclass(frozen=True)
@@ -71,12 +83,20 @@ def checked(settings: Settings) -> Settings:
         raise NotelakeError("The band has no --checkpoint. Name the neural backing with --backing.")
     if settings.key is not None:
         parse_key(settings.key)
-    if settings.score is None and (settings.tempo or settings.transpose or settings.vocal_start):
+    asked = [name for name in FOR_COMPOSING if getattr(settings, name)]
+    if asked and settings.origin != "lyrics":
+        raise NotelakeError(
+            f"--{asked[0].removesuffix('s')} is for composing a melody, and this song has its own "
+            f"from the {settings.origin}. Give only --lyrics, and a new folder."
+        )
+    if settings.origin == "vocal" and (
+        settings.tempo or settings.transpose or settings.vocal_start
+    ):
         raise NotelakeError(
             "Without a score, the song keeps the pitch and timing of the recording, so --tempo, "
             "--transpose and --vocal-start do not apply. --bpm says what its tempo is."
         )
-    if settings.score is not None and settings.bpm:
+    if settings.origin != "vocal" and settings.bpm:
         raise NotelakeError(
             "--bpm is for a recorded vocal without a score. To change a score's tempo, give --tempo."
         )
@@ -86,18 +106,30 @@ def checked(settings: Settings) -> Settings:
 def resolved(given: dict[str, Any], folder: SongFolder) -> Settings:
     """With a score, the options given are the whole request. Without, they amend the folder's last."""
     given = {name: value for name, value in given.items() if value is not None}
-    if _is_own(given.get("score"), folder, ("melody.mid",)):
+    if _is_own(given.get("score"), folder, ("melody.mid", COMPOSED)):
         del given["score"]
     for role, names in OWN_FILES.items():
         if _is_own(given.get(role), folder, names):  # it is used in any case
             given[role] = folder.settings.get(role) and folder.path / folder.settings[role]
-    for role in ("soundfont", "harmonizer", "checkpoint"):
+    if given.get("voice", "female") not in ("female", "male"):
+        from .singer.trained import located
+
+        given["voice"] = located(str(given["voice"]))
+    for role in ("soundfont", "harmonizer", "checkpoint", "composer"):
         if role in given and given[role] not in ("default", "open"):
             given[role] = str(Path(given[role]).expanduser().absolute())
+    has_melody = not folder.settings.get("composer") and (folder.settings or "vocal" in given)
+    if "composer" in given and has_melody:
+        raise NotelakeError("--composer is for a song from --lyrics alone, in a new folder.")
     if "score" in given or ("vocal" in given and not folder.settings):
         return checked(Settings(**given))
+    if not folder.settings and "lyrics" in given:
+        return checked(Settings(**{"composer": "default"} | given))
     if not folder.settings:
-        raise NotelakeError("Give a melody: a MIDI or MusicXML file, or a recording with --vocal.")
+        raise NotelakeError(
+            "Give a melody: a MIDI or MusicXML file, or a recording with --vocal. Or give --lyrics "
+            "alone, to have one composed."
+        )
     earlier = {
         f.name: folder.settings[f.name] for f in fields(Settings) if f.name in folder.settings
     }
@@ -135,8 +167,7 @@ def keep_sources(
             if not is_copy:
                 folder.copy(name, source.data)
             sources[role], remembered[role] = source, name
-    role = "score" if "score" in sources else "vocal"
-    _refuse_mixing(settings, folder, sources[role], remembered[role])
+    _refuse_mixing(settings, folder, sources[settings.origin], remembered[settings.origin])
     return sources, remembered
 
 
@@ -148,7 +179,8 @@ def _is_own(value: Any, folder: SongFolder, names: tuple[str, ...]) -> bool:
 
 
 def _refuse_mixing(settings: Settings, folder: SongFolder, score: Source, name: str) -> None:
-    earlier = folder.path / (folder.settings.get("score") or folder.settings.get("vocal") or name)
+    roles = ("lyrics",) if folder.settings.get("composer") else ("score", "vocal")
+    earlier = folder.path / next(filter(None, map(folder.settings.get, roles)), name)
     is_other = earlier != folder.path / name and not (
         earlier.exists() and earlier.read_bytes() == score.data
     )

@@ -53,7 +53,9 @@ class Desk:
     folder: SongFolder
     settings: Settings
     sources: dict[str, Source]
+    recomposes: bool = False
     notices: list[str] = field(default_factory=list)
+    melody_credits: tuple[Credit, ...] = ()
 
     @cached_property
     def harmonizer(self) -> Harmonizer:
@@ -72,20 +74,17 @@ class Desk:
 
 def write_song(desk: Desk) -> tuple[Song, tuple[Credit, ...]]:
     """Also gives the credits of its chords."""
-    settings = desk.settings
-    if source := desk.sources.get("score"):
-        score, notices = read_score(source.data, source.name, settings.track, settings.keep_bars)
-    else:
-        from .from_vocal import song_of_vocal
+    is_recorded, is_key_sure = desk.settings.origin == "vocal", False
+    settings = replace(desk.settings, transpose=0) if is_recorded else desk.settings
+    if settings.origin == "lyrics":
+        from .composer.stage import composed
 
-        take, settings = desk.sources["vocal"], replace(settings, transpose=0)
-        score, notices = song_of_vocal(
-            read_audio(take.data, name=take.name), take.name, settings.bpm
-        )
-        score = replace(score, title=Path(take.name).stem)
-    desk.notices += notices
-    score = replace(score, chords=()) if settings.reharmonize else score
-    score, sections, stanzas = _worded(desk, score)
+        made = composed(desk.folder, settings, desk.sources, desk.recomposes)
+        score, sections, stanzas = made.score, made.sections, made.stanzas
+        desk.melody_credits, is_key_sure = made.credits, not made.is_edited
+        desk.notices += made.notices
+    else:
+        score, sections, stanzas = _worded(desk, _given_score(desk))
 
     chart = None
     if typed := desk.sources.get("chords"):
@@ -93,7 +92,7 @@ def write_song(desk: Desk) -> tuple[Song, tuple[Credit, ...]]:
         score, notices = with_chords(score, chart, sections, settings)
         desk.notices += notices
     typed_at = score.transposition
-    score = in_key(score, settings, desk.harmonizer_for(score))
+    score = in_key(score, settings, desk.harmonizer_for(score), is_key_sure)
     desk.notices += [transposition_notice(score)] if score.transposition else []
     score = at_tempo(score, settings.tempo) if settings.tempo else score
 
@@ -101,7 +100,7 @@ def write_song(desk: Desk) -> tuple[Song, tuple[Credit, ...]]:
     intro_bars = lengths.get("intro") if settings.intro_bars is None else settings.intro_bars
     steps = make_plan(score, sections, stanzas, intro_bars, lengths.get("outro"))
     song = _planned(desk, score, with_styles(steps, settings.style))
-    if not source and not _is_only_delayed(score, song):
+    if is_recorded and not _is_only_delayed(score, song):
         raise NotelakeError(
             "A recording is not cut up, so its sections must stay whole, in order and as far apart as "
             "they were sung. The intro and the outro can have any length."
@@ -113,6 +112,20 @@ def write_song(desk: Desk) -> tuple[Song, tuple[Credit, ...]]:
         spans = replace(song, chords=tagged_spans(song, chart, unsung))
         song = overlaid(song, transposed(spans, score.transposition - typed_at).chords)
     return _harmonized(desk, _pronounced(desk, _with_melody(desk, song)))
+
+
+def _given_score(desk: Desk) -> Song:
+    settings, source = desk.settings, desk.sources[desk.settings.origin]
+    if settings.origin == "score":
+        score, notices = read_score(source.data, source.name, settings.track, settings.keep_bars)
+    else:
+        from .from_vocal import song_of_vocal
+
+        audio = read_audio(source.data, name=source.name)
+        score, notices = song_of_vocal(audio, source.name, settings.bpm)
+        score = replace(score, title=Path(source.name).stem)
+    desk.notices += notices
+    return replace(score, chords=()) if settings.reharmonize else score
 
 
 def _is_only_delayed(score: Song, song: Song) -> bool:

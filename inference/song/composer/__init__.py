@@ -1,0 +1,1 @@
+"""A melody for lyrics that have none. docs/melody.md describes the method."""

@@ -1,0 +1,65 @@
+"""Which candidate for a phrase is best: likely, as it was asked to be, and kind to its words."""
+
+import numpy as np
+
+from ....features.melody.attributes import classes_of, measured
+from ....features.melody.lead import CLOSE, SAME_RHYTHM, STRONG, VARIED, WEAK, Notes, beat_weights
+from ....features.melody.steps import Prompt
+from .sampling import Candidates, Rules
+
+# In nats a note. The likeliest phrases are the dullest, so nothing is gained above the first.
+TYPICAL_LOG_CHANCE = -1.9
+REFERENCE_WEIGHT, ASKED_WEIGHT = 0.03, 0.35  # for each class away
+STRESS_WEIGHT, ECHO_WEIGHT = 0.35, 1.5
+MONOTONY_COST, LEAP_COST, STUMBLE_COST, CLIPPED_COST, SILENCE_COST = 2.0, 0.12, 0.25, 0.5, 2.0
+ECHO_SHARES = {SAME_RHYTHM: (0.9, 0.2), VARIED: (0.9, 0.6), CLOSE: (1.0, 0.85)}  # rhythm, tune
+
+
+def best_of(
+    found: Candidates, prompt: Prompt, rules: Rules, is_asked: np.ndarray, edges: np.ndarray
+) -> int:
+    lead, n_rows = prompt.lead, len(found.n_notes)
+    is_note = np.arange(found.pitch.shape[1]) < found.n_notes[:, None]
+    row = np.nonzero(is_note)[0]
+    syllable, onset, length, pitch, log_chance = (column[is_note] for column in found[:5])
+    last, follows = np.cumsum(found.n_notes) - 1, np.diff(row, prepend=-1) == 0
+    slot = lead.lines.n_bars[-1] * lead.bar
+    length[last] = np.minimum(length[last], slot - rules.room.breath - onset[last])
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.bincount(row, values) / found.n_notes
+
+    scores = np.minimum(mean(log_chance), TYPICAL_LOG_CHANCE)
+    values = measured(
+        row, onset, length, pitch - lead.setting.centre, np.full(n_rows, lead.n_syllables[-1])
+    )
+    away = np.abs(classes_of(values, edges) - prompt.classes[-1]) * (prompt.classes[-1] > 0)
+    scores -= away @ np.where(is_asked, ASKED_WEIGHT, REFERENCE_WEIGHT)
+
+    stress = lead.syllables.stress[syllable] * (np.diff(syllable, prepend=-1) != 0)
+    scores += STRESS_WEIGHT * 2 * mean(accents(stress) * (beat_weights(onset, lead.bar) - 2))
+
+    leap = np.abs(np.diff(pitch, prepend=0)) * follows
+    scores -= MONOTONY_COST * np.maximum(mean((leap == 0) & follows) - 0.3, 0)
+    n_pitches = np.bincount(np.unique(row * 128 + pitch) // 128)
+    scores -= 0.3 * np.maximum(np.minimum(found.n_notes / 2, 4) - n_pitches, 0)
+    scores -= LEAP_COST * np.bincount(row, np.maximum(leap - 4, 0) / 2)
+    # Two notes in a row off the eighths, unless they are a run, sound like a stumble.
+    scores -= STUMBLE_COST * np.bincount(row, (onset % 2 == 1) & (length % 2 == 0))
+    scores -= CLIPPED_COST * np.maximum(np.log2(4 / length[last]), 0)
+    scores -= SILENCE_COST * np.maximum(0.55 - (onset[last] - found.onset[:, 0] + 8) / slot, 0)
+
+    if shares := ECHO_SHARES.get(lead.lines.echo[-1]):
+        source = Notes(
+            *(column[lead.line_of_note == lead.lines.source[-1]] for column in lead.notes)
+        )
+        pairs = ((onset, source.onset), (onset * 128 + pitch, source.onset * 128 + source.pitch))
+        for wanted, (own, theirs) in zip(shares, pairs, strict=True):
+            share = 2 * np.bincount(row, np.isin(own, theirs)) / (found.n_notes + len(theirs))
+            scores -= ECHO_WEIGHT * np.abs(share - wanted)
+    return int(scores.argmax())
+
+
+def accents(stress: np.ndarray) -> np.ndarray:
+    """1 for a stressed syllable, -1 for a weak one, and 0 where stress is not known."""
+    return (stress == STRONG).astype(int) - (stress == WEAK)
