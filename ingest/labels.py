@@ -14,6 +14,7 @@ NAMES = {
     "sections": r"sections?|segments?|structure",
     "vocal_pitch": r"f0|pitch|melody1",
     "vocal_notes": r"notes",
+    "phonemes": r"phonemes?|phones",
     "captions": r"captions?|prompt",
 }
 LABEL_FILE = re.compile(
@@ -22,10 +23,10 @@ LABEL_FILE = re.compile(
     re.I,
 )
 FOR_NOTES = ("beats", "chords", "keys", "sections")
+PAUSE = re.compile(r"\b(pau|sil|SP|AP)\b")  # by which a .lab file holds phonemes, and not chords
 
 
 def attach_labels(listing: Listing) -> None:
-    """A file that cannot be understood is named, and the music is ingested without it."""
     owners = {
         path.rpartition(".")[0]: path
         for path in listing.piece_paths
@@ -39,12 +40,20 @@ def attach_labels(listing: Listing) -> None:
         if match and (owner := owners.get(match["owner"]) or owners.get(match["owner"][:-1])):
             kind = next(kind for kind in NAMES if match[kind])
         elif path.lower().endswith(".lab") and (owner := owners.get(path[:-4])):
-            kind = "chords"
+            kind = None
         else:
             continue
-        if kind in FOR_NOTES or owner in listing.recordings.values():
-            try:
-                listing.labels[path] = PARSERS[kind](decode(listing.read(path)))
-                listing.annotates(path, owner, kind)
-            except NotelakeError as error:
-                listing.notices.append(f"{path} was not used as {kind.replace('_', ' ')}. {error}")
+        if kind in (None, *FOR_NOTES) or owner in listing.recordings.values():
+            attach_label_file(listing, path, owner, kind)
+
+
+def attach_label_file(listing: Listing, path: str, owner: str, kind: str | None) -> None:
+    """A file that cannot be understood is named, and the music is ingested without it."""
+    try:
+        text = decode(listing.read(path))
+        kind = kind or ("phonemes" if PAUSE.search(text) else "chords")
+        listing.labels[path] = PARSERS[kind](text)
+        listing.annotates(path, owner, kind)
+    except NotelakeError as error:
+        role = (kind or "labels").replace("_", " ")
+        listing.notices.append(f"{path} was not used as {role}. {error}")

@@ -37,7 +37,6 @@ def sidecar_rows(scan: Scan) -> list[dict[str, Any]]:
     """
     listing, rows = scan.listing, []
     piece_ids = {file.path: file.content_id for file in scan.files}
-    sha256s = {file.path: file.sha256 for file in scan.files if listing.inner_labels}
     for path, member in listing.others.items():
         role, piece_path = listing.roles.get(path, (None, None))
         row = {"path": path, "size_bytes": member.size_bytes, "role": role, "sha256": None}
@@ -54,7 +53,8 @@ def sidecar_rows(scan: Scan) -> list[dict[str, Any]]:
         rows.append(row)
     for (path, kind), labels in listing.inner_labels.items():
         row = {"path": f"{path}#{kind}", "size_bytes": 0, "role": kind, "items": labels}
-        rows.append(row | {"piece_id": piece_ids[path], "sha256": sha256s[path]})
+        sha256 = hashlib.sha256(repr(labels).encode()).hexdigest()  # they may come from a table
+        rows.append(row | {"piece_id": piece_ids[path], "sha256": sha256})
     return rows
 
 

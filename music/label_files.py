@@ -19,6 +19,8 @@ NUMBER = re.compile(r"-?(\d+:)?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?|nan", re.I)
 DATA = re.compile(r"\d[.,]\d|[\t,;]\s*\d+\s*$")  # which no title or heading has
 STARTS = {1: "a time", 2: "a time and a number", 3: "two times and a number"}
 MAX_PITCH_HZ = 5000
+HTK_PER_S, LONGEST_S = 1e7, 3600
+IN_CONTEXT = re.compile(r"[^-]+-([^+]+)\+.*")  # a full-context label of HTS
 END_NAMES = ("end", "silence", "start")  # where no section is
 
 
@@ -92,6 +94,20 @@ def parse_notes(text: str) -> list[Label]:
     return sorted(notes)
 
 
+def parse_phonemes(text: str) -> list[Label]:
+    """Start, end and phoneme, in seconds or in HTK's units of 100 ns."""
+    rows = sorted(_rows(text, 2), key=lambda row: row[1][:2])
+    last = max(numbers[1] for _, numbers, _ in rows)
+    if LONGEST_S < last < HTK_PER_S / 2:
+        raise NotelakeError("Its times are neither seconds nor HTK's units of 100 ns.")
+    per_s, phonemes = HTK_PER_S if last > LONGEST_S else 1, []
+    for line, (start, end, *_), words in rows:
+        if not (words and start <= end):
+            raise NotelakeError(f"Line {line} is not a start, an end and a phoneme.")
+        phonemes.append(Label(start / per_s, end / per_s, IN_CONTEXT.sub(r"\1", words[0])))
+    return phonemes
+
+
 def parse_caption(text: str) -> list[Label]:
     return [Label(0, math.inf, " ".join(text.split()))] * bool(text.strip())
 
@@ -103,6 +119,7 @@ PARSERS: dict[str, Callable[[str], list[Label]]] = {
     "sections": parse_sections,
     "vocal_pitch": parse_pitch,
     "vocal_notes": parse_notes,
+    "phonemes": parse_phonemes,
     "captions": parse_caption,
 }
 
