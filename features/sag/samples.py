@@ -12,15 +12,15 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from ...catalog.lake import Lake, Snapshot
-from ...music.piece import starts_of
 from ...support.errors import NotelakeError
 from ...support.parallel import Workers, workers
 from ...support.progress import progress
-from ...support.provenance import PARTS, digest, part_provenance
+from ...support.provenance import digest, part_provenance
 from ...support.store import Store
 from ..analyze_recordings import PIECES_PER_QUERY, analyze_recordings, labels_by_piece
 from ..recording_analysis import Labels, load_stems
-from ..shard_format import SPILL_FOLDER, Encoded, ShardJob, sample
+from ..shard_format import Encoded, ShardJob, sample
+from ..spills import gathered, spilled_before, write_spill
 from .codecs import load_codec, vocal_latents
 from .conditions import FRAME_S, HOP, VERSION, conditions, roadmap_of, window_of, window_starts
 
@@ -112,21 +112,10 @@ def _encode_all(
 
     windows = []
     with progress("Encoding recordings", len(rows)) as advance:
-        for spill, own in enumerate(
-            pool.map(partial(_encode, snapshot.lake, store, seed, codec), jobs())
-        ):
-            windows += [window | {"spill": spill} for window in own]
+        for own in pool.map(partial(_encode, snapshot.lake, store, seed, codec), jobs()):
+            windows += own
             advance()
-    parts = pieces["part"].to_pylist()
-    windows.sort(
-        key=lambda window: (PARTS.index(parts[window["spill"]]), digest(seed, window["key"]))
-    )
-    table = pa.Table.from_pylist(windows)
-    index = pieces.select(["piece_id", "part", "quality_tier"]).take(table["spill"])
-    for column in ("key", "start_s", "size_bytes"):
-        index = index.append_column(column, table[column])
-    places = np.column_stack([table[column].to_numpy() for column in ("spill", "at", "size_bytes")])
-    return Encoded(index, places, {"n_frames": table["n_frames"].to_numpy()}, {"refused": refused})
+    return gathered(pieces, windows, seed, ["start_s"], {"refused": refused})
 
 
 def _encode(
@@ -134,8 +123,8 @@ def _encode(
 ) -> list[dict[str, Any]]:
     """A recording's windows into a spill file, in their final order. A rerun finds it done."""
     spill, about, labels = job
-    if store.exists(listed := f"{SPILL_FOLDER}/{spill}.json"):
-        return json.loads(store.read(listed))
+    if done := spilled_before(store, spill):
+        return done
     codec, piece_id = load_codec(codec_name), about["piece_id"]
     vocal, backing = load_stems(lake.store, piece_id, about.pop("manifest"), codec.n_channels)
     gain = backing_gain(backing)
@@ -143,7 +132,7 @@ def _encode(
 
     sung, windows, members = vocal_latents(codec, vocal), [], []
     keys = {f"{piece_id}-{first:06}": first for first in window_starts(roadmap)}
-    for key in sorted(keys, key=lambda key: digest(seed, key)):
+    for key in keys:
         arrays = conditions(roadmap, keys[key])._asdict()
         start_s, sections = keys[key] * FRAME_S, arrays.pop("sections")
         local = [k.text for k in labels.get("keys", ()) if k.end_s > start_s + 1]
@@ -157,13 +146,7 @@ def _encode(
         arrays |= {"latents": window_of(latents, keys[key]), "vocal": window_of(sung, keys[key])}
         members.append(sample(key, arrays, json.dumps(text, ensure_ascii=False)))
         windows.append({"key": key, "start_s": start_s, "n_frames": int(arrays["mask"].sum())})
-    for window, member, at in zip(
-        windows, members, starts_of(list(map(len, members))).tolist(), strict=False
-    ):
-        window |= {"at": at, "size_bytes": len(member)}
-    store.write(f"{SPILL_FOLDER}/{spill}", b"".join(members))
-    store.write(listed, json.dumps(windows).encode())
-    return windows
+    return write_spill(store, spill, windows, members, seed)
 
 
 def backing_gain(backing: np.ndarray) -> float:

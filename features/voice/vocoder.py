@@ -24,6 +24,8 @@ BLOCK = 128  # frames made at once, few enough for the processor's cache
 DISPERSION_HZ = (2000, 6000)  # over which the harmonics' phases scatter; aligned, they buzz
 NOISE_PULSING = 0.6  # breath passes the vocal folds in puffs
 RUMBLE_HZ = 150
+AIR_DB_PER_OCTAVE = -14.0
+VOWEL_LEVEL_DB = -21.0
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,14 @@ def resampler(from_hz: np.ndarray, to_hz: np.ndarray) -> np.ndarray:
     return np.array([np.interp(to_hz, from_hz, row) for row in np.eye(len(from_hz))], np.float32)
 
 
+def with_air(envelope_db: np.ndarray) -> np.ndarray:
+    """Envelopes that lack the highest bands, continued downwards from the last that they have."""
+    count = envelope_db.shape[1]
+    octaves = np.log2(BANDS_HZ[count:] / BANDS_HZ[count - 2])
+    air_db = envelope_db[:, -4:].mean(1, keepdims=True) + AIR_DB_PER_OCTAVE * octaves
+    return np.hstack([envelope_db, air_db.astype(np.float32)])
+
+
 def analyse(audio: np.ndarray, rate: int, pitch_hz: np.ndarray) -> Frames:
     """The envelope is CheapTrick's (Morise 2015). Bands above half the rate repeat the highest."""
     size = 1 << int(np.ceil(np.log2(8 * rate / pitch_hz.min())))
@@ -72,7 +82,7 @@ def analyse(audio: np.ndarray, rate: int, pitch_hz: np.ndarray) -> Frames:
         # Each band's correlation after one period, over that of the window itself.
         whitened = _power(sound, periods, 4) / power * (bins_hz > pitch / 2) + 1e-9
         alike = (whitened * np.cos(2 * np.pi * bins_hz / pitch)) @ from_bands.T
-        periodicities.append(alike / (whitened @ from_bands.T) / 0.659)
+        periodicities.append(alike / np.maximum(whitened @ from_bands.T, 1e-30) / 0.659)
     periodicity = np.concatenate(periodicities).clip(0, 1)
     return Frames(pitch_hz, np.concatenate(envelopes).astype("f4"), periodicity.astype("f4"))
 

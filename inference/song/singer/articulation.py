@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....features.voice.vocoder import FRAME_RATE, N_BANDS, level_db
+from ....features.voice.vocoder import FRAME_RATE, N_BANDS, VOWEL_LEVEL_DB, level_db
 from .bank import Bank, typical_envelope
 from .phones import GLIDING_VOWELS, SONORANTS, TONES, VOWELS, Phone
 from .phrasing import Phrase
@@ -14,10 +14,10 @@ CONSONANT_SHARE = 0.5  # of the time from one vowel to the next, at most
 CONSONANT_S = (0.05, 0.16)
 CODA_SHARE = 0.2  # a closing sonorant takes this much of a long note,
 LONGEST_CODA_S = 0.25  # up to this
+INHALE_S = (0.16, 0.35)
 TRANSITION_STRETCH = 1.2
 GLIDE_STRETCH = 2.0
 PURITY = 0.5  # how far a long vowel moves from its spoken colour to the typical one
-VOWEL_LEVEL_DB = -21.0
 LEVELLING = 0.6  # the share of a spoken vowel's rise and fall that is taken out
 MAX_LEVELLING_DB = 10.0
 SONORANT_LEVEL_DB = -5.0  # below the vowels
@@ -32,10 +32,12 @@ class Articulation:
 
 
 def articulate(bank: Bank, phrase: Phrase, spells: list[Spell]) -> Articulation:
-    phones = [phone for sung in phrase.syllables for phone in sung.phones]
-    firsts = np.cumsum([0, *(len(sung.phones) for sung in phrase.syllables)])
-    held = firsts[:-1] + [sung.held for sung in phrase.syllables]
-    edges = _edges(phrase, phones, held, np.array([len(spell.rows) for spell in spells]))
+    phones, held = held_places(phrase)
+    spoken_s = np.array([len(spell.rows) for spell in spells]) / FRAME_RATE
+    is_drawn_out = [
+        it.name in VOWELS or (it.name in SONORANTS and not it.is_strong) for it in phones
+    ]
+    edges = fitted_edges(phrase, held, spoken_s.clip(*CONSONANT_S), is_drawn_out, CONSONANT_SHARE)
     levels_db = [level_db(spells[at].rows[:, :N_BANDS]).max() for at in held]
     gains_db = np.interp(np.arange(len(phones)), held, VOWEL_LEVEL_DB - np.array(levels_db))
     parts, is_held = [], np.isin(np.arange(len(phones)), held)
@@ -50,9 +52,27 @@ def articulate(bank: Bank, phrase: Phrase, spells: list[Spell]) -> Articulation:
     return Articulation(int(edges[0]), rows[:, :N_BANDS], rows[:, N_BANDS:])
 
 
-def _edges(phrase: Phrase, phones: list[Phone], held: np.ndarray, spoken: np.ndarray) -> np.ndarray:
-    """The frame at which each phone begins, and the phrase's end."""
-    lengths_s = np.clip(spoken / FRAME_RATE, *CONSONANT_S)
+def held_places(phrase: Phrase) -> tuple[list[Phone], np.ndarray]:
+    """All its phones, and the places of those that begin on a beat."""
+    firsts = np.cumsum([0, *(len(sung.phones) for sung in phrase.syllables)])
+    held = firsts[:-1] + [sung.held for sung in phrase.syllables]
+    return [phone for sung in phrase.syllables for phone in sung.phones], held
+
+
+def inhale_s(phrase: Phrase, start_s: float, end_s: float) -> float:
+    """Before a phrase that sounds between these times; 0 if there is no room or no need."""
+    length_s = min(INHALE_S[1], start_s - phrase.free_from_s - 0.06)
+    return length_s * (length_s >= INHALE_S[0] and end_s - start_s > 1)
+
+
+def fitted_edges(
+    phrase: Phrase, held: np.ndarray, own_s: np.ndarray, is_drawn_out: list[bool], share: float
+) -> np.ndarray:
+    """The frame at which each phone begins, and the phrase's end.
+
+    Between two vowels, the other phones have their own lengths, within `share` of the time.
+    """
+    lengths_s = own_s.copy()
     beats_s = np.array([*(sung.start_s for sung in phrase.syllables), phrase.syllables[-1].end_s])
     # With no time before the first note, as at the very start of a song, its vowel comes late.
     onset_s, free_s = lengths_s[: held[0]].sum(), beats_s[0] - phrase.free_from_s
@@ -61,15 +81,14 @@ def _edges(phrase: Phrase, phones: list[Phone], held: np.ndarray, spoken: np.nda
         lengths_s[: held[0]] *= min(1, (free_s + delay_s) / onset_s)
     beats_s[0] += delay_s
     for vowel, following, span_s in zip(
-        held, [*held[1:], len(phones)], np.diff(beats_s), strict=True
+        held, [*held[1:], len(own_s)], np.diff(beats_s), strict=True
     ):
         between = lengths_s[vowel + 1 : following]
         if len(between):
-            coda = phones[vowel + 1]
-            if coda.name in VOWELS or (coda.name in SONORANTS and not coda.is_strong):
+            if is_drawn_out[vowel + 1]:
                 between[0] = max(between[0], min(CODA_SHARE * span_s, LONGEST_CODA_S))
             # A soft limit: consonants keep their length in slow music, and yield in quick.
-            room_s = span_s * (CONSONANT_SHARE + 0.05 * min(len(between) - 1, 2))
+            room_s = span_s * (share + 0.05 * min(len(between) - 1, 2))
             between *= room_s / (room_s**4 + between.sum() ** 4) ** 0.25
         lengths_s[vowel] = span_s - between.sum()
     edges_s = beats_s[0] - lengths_s[: held[0]].sum() + np.append(0, np.cumsum(lengths_s))

@@ -14,6 +14,7 @@ from ....features.voice.vocoder import (
     PERIODICITY_HZ,
     level_db,
     product,
+    with_air,
 )
 from ....support.arrays import read_arrays
 from .phones import PHONES
@@ -22,7 +23,6 @@ BANK_PATH = Path(__file__).with_name("voice_bank.npz")
 N_STORED_BANDS = int(np.sum(BANDS_HZ < 10_300))  # the speaker has nothing above
 N_STORED_PERIODICITIES = 3
 PERIODICITY_STEPS = 15
-AIR_DB_PER_OCTAVE = -14.0
 N_CEPSTRA = 16
 
 
@@ -41,10 +41,7 @@ class Bank:
         """Each row is an envelope of full width, then the periodicities."""
         stored = self.envelopes[at] + np.float32(FLOOR_DB)
         rows = np.zeros((len(stored), N_BANDS + len(PERIODICITY_HZ)), np.float32)
-        rows[:, :N_STORED_BANDS] = stored
-        octaves = np.log2(BANDS_HZ[N_STORED_BANDS:] / BANDS_HZ[N_STORED_BANDS - 2])
-        top_db = stored[:, -4:].mean(1, keepdims=True)
-        rows[:, N_STORED_BANDS:N_BANDS] = top_db + AIR_DB_PER_OCTAVE * octaves
+        rows[:, :N_BANDS] = with_air(stored)
         rows[:, N_BANDS:][:, :N_STORED_PERIODICITIES] = self.periodicities[at] / PERIODICITY_STEPS
         return rows
 

@@ -6,6 +6,7 @@ from ....features.voice.vocoder import FRAME_RATE
 from .phones import TONES
 from .phrasing import Phrase
 
+SINGABLE_PITCHES = (24, 108)
 GLIDE_S = 0.11
 GLIDE_SHARE = 0.45  # of the shorter of two notes, at most
 GLIDE_LEAD = 0.7  # the share of a glide that comes before the beat
@@ -34,21 +35,13 @@ def pitch_and_gain(
     phrase: Phrase, times_s: np.ndarray, centre_pitch: float, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each frame of a phrase, the MIDI pitch and a gain in dB."""
-    note = np.maximum(np.searchsorted(phrase.note_starts_s, times_s, "right") - 1, 0)
-    since_s, left_s = times_s - phrase.note_starts_s[note], phrase.note_ends_s[note] - times_s
+    note, count = _note_at(phrase, times_s), len(times_s)
     line = _line(phrase, times_s, note)
-    count = len(times_s)
-
-    cycles = np.cumsum(VIBRATO_HZ * (1 + 0.05 * wander(random, count, 0.4))) / FRAME_RATE
-    depth = _ease((since_s - VIBRATO_DELAY_S) / VIBRATO_GROWTH_S)
-    depth *= np.where(note == note[-1], 1, _ease(left_s / GLIDE_S))
-    depth *= VIBRATO_SEMITONES * (1 + 0.15 * wander(random, count, 0.3))
-    vibrato = depth * np.sin(2 * np.pi * cycles)
-    unsteadiness = DRIFT_SEMITONES * wander(random, count, 0.15)
-    unsteadiness += JITTER_SEMITONES * wander(random, count, 0.015)
+    wave = vibrato(phrase, times_s, VIBRATO_HZ, VIBRATO_SEMITONES, random)
+    pitch = line + wave + unsteadiness(random, count)
 
     gain_db = DB_PER_SEMITONE * np.clip(line - centre_pitch, -12, 12)
-    gain_db += TREMOLO_DB_PER_SEMITONE * vibrato + SHIMMER_DB * wander(random, count, 0.03)
+    gain_db += TREMOLO_DB_PER_SEMITONE * wave + SHIMMER_DB * wander(random, count, 0.03)
     through = np.linspace(0, 1, count)
     gain_db += SWELL_DB * (np.sin(np.pi * through) - 0.6)
     taper_s = min(0.8, (phrase.note_ends_s[-1] - phrase.note_starts_s[-1]) / 2)
@@ -59,7 +52,33 @@ def pitch_and_gain(
     edge_s = 0.5 / FRAME_RATE
     fade = _ease((times_s - times_s[0] + edge_s) / ATTACK_S)
     fade *= _ease((times_s[-1] - times_s + edge_s) / release_s)
-    return line + vibrato + unsteadiness, gain_db + 20 * np.log10(fade)
+    return pitch, gain_db + 20 * np.log10(fade)
+
+
+def vibrato(
+    phrase: Phrase, times_s: np.ndarray, hertz: float, semitones: float, random: np.random.Generator
+) -> np.ndarray:
+    """It grows in long notes, and stops before the next."""
+    note, count = _note_at(phrase, times_s), len(times_s)
+    since_s, left_s = times_s - phrase.note_starts_s[note], phrase.note_ends_s[note] - times_s
+    cycles = np.cumsum(hertz * (1 + 0.05 * wander(random, count, 0.4))) / FRAME_RATE
+    depth = _ease((since_s - VIBRATO_DELAY_S) / VIBRATO_GROWTH_S)
+    depth *= np.where(note == note[-1], 1, _ease(left_s / GLIDE_S))
+    depth *= semitones * (1 + 0.15 * wander(random, count, 0.3))
+    return depth * np.sin(2 * np.pi * cycles)
+
+
+def unsteadiness(random: np.random.Generator, count: int) -> np.ndarray:
+    drift = DRIFT_SEMITONES * wander(random, count, 0.15)
+    return drift + JITTER_SEMITONES * wander(random, count, 0.015)
+
+
+def hertz_of(pitch: np.ndarray) -> np.ndarray:
+    return 440 * 2 ** ((pitch.clip(*SINGABLE_PITCHES) - 69) / 12)
+
+
+def _note_at(phrase: Phrase, times_s: np.ndarray) -> np.ndarray:
+    return np.maximum(np.searchsorted(phrase.note_starts_s, times_s, "right") - 1, 0)
 
 
 def _line(phrase: Phrase, times_s: np.ndarray, note: np.ndarray) -> np.ndarray:

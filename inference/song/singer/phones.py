@@ -4,6 +4,7 @@ Mandarin's phones begin with "zh.", since none of them is quite its English neig
 has no Japanese, which is sung with the nearest phones of the other two.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ....support.errors import NotelakeError
@@ -66,6 +67,19 @@ def sound_phones(sound: str) -> list[Phone]:
         spell = {"zh": _pinyin_phones, "ja": _kana_phones, "en": _ipa_phones}[language_of(part)]
         found += spell(part)
     return found
+
+
+class Alphabet(NamedTuple):
+    """The phones of one voice."""
+
+    spell: Callable[[str], list[Phone]]  # one word's sound
+    vowels: frozenset[str]
+    hummed: frozenset[str]
+    open_vowel: Phone  # for notes without words
+    neutral_vowel: Phone
+
+
+BANK_ALPHABET = Alphabet(sound_phones, VOWELS, SONORANTS, Phone("ɑ", True), Phone("ə", False))
 
 
 def language_of(sound: str) -> str:

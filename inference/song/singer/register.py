@@ -15,7 +15,7 @@ LONG_NOTE_S = 1.0
 
 @dataclass(frozen=True)
 class Register:
-    voice: str
+    voice: str  # a key of RANGES, or a trained voice: RUN or RUN:SINGER
     octave: int  # added to the written pitch
 
 
@@ -34,16 +34,28 @@ RANGES = {
 }
 
 
+def vocal_ranges(voice: str | None, song: Song | None = None) -> dict[str, VocalRange]:
+    """Of the voices that `voice` leaves open. Trained ones must know the languages of `song`."""
+    if voice is None or voice in RANGES:
+        return {voice: RANGES[voice]} if voice else RANGES
+    from .trained import able_to_sing, trained_voices
+
+    ranges, voices = {}, trained_voices(str(voice))
+    for each in able_to_sing(song, voices) if song else voices:
+        (low, high), (lowest, highest) = each.comfortable, each.usable
+        ranges[each.name] = VocalRange((low, high), (lowest, highest), (high + 1, high + 1))
+    return ranges
+
+
 def choose_register(song: Song, voice: str | None = None, octave: int | None = None) -> Register:
     """The best fit among what `voice` and `octave` leave open."""
-    if voice is not None and voice not in RANGES:
-        raise NotelakeError(f'There is no voice "{voice}". Choose {" or ".join(RANGES)}.')
+    ranges = vocal_ranges(voice, song)
     if octave is not None and octave not in range(-MAX_OCTAVES, MAX_OCTAVES + 1):
         raise NotelakeError(
             f"The singer cannot shift by {octave} octaves. Choose a whole number from "
             f"{-MAX_OCTAVES} to {MAX_OCTAVES}."
         )
-    voices = [voice] if voice else list(RANGES)
+    voices = list(ranges)
     pitch = song.melody.pitch.astype(float)
     if not len(pitch):
         return Register(voices[0], octave or 0)
@@ -53,7 +65,7 @@ def choose_register(song: Song, voice: str | None = None, octave: int | None = N
         return min(
             (Register(name, shift) for shift in octaves for name in voices),
             key=lambda it: (
-                _cost(pitch + 12 * it.octave, length_s, RANGES[it.voice])
+                _cost(pitch + 12 * it.octave, length_s, ranges[it.voice])
                 + COST_PER_OCTAVE * abs(it.octave)
             ),
         )
@@ -61,7 +73,7 @@ def choose_register(song: Song, voice: str | None = None, octave: int | None = N
     if octave is not None:
         return best([octave])
     near = best(range(-1, 2))
-    beyond = _outside(pitch + 12 * near.octave, RANGES[near.voice].usable)
+    beyond = _outside(pitch + 12 * near.octave, ranges[near.voice].usable)
     is_far = np.average(beyond, weights=length_s) > FAR_OUT_SEMITONES
     return best(range(-MAX_OCTAVES, MAX_OCTAVES + 1)) if is_far else near
 

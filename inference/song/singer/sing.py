@@ -1,5 +1,6 @@
 """The singer: a song's notes and sounds become a dry vocal."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -9,6 +10,7 @@ from ....features.voice.vocoder import (
     FRAME_RATE,
     HOP,
     PERIODICITY_HZ,
+    VOWEL_LEVEL_DB,
     Frames,
     level_db,
     synthesize,
@@ -18,21 +20,22 @@ from ....music.song import Song
 from ....support.parallel import workers
 from ....support.progress import progress
 from ..credits import Credit
-from .articulation import VOWEL_LEVEL_DB, articulate
+from .articulation import articulate, inhale_s
 from .bank import Bank, load_bank, typical_envelope
-from .expression import pitch_and_gain
+from .expression import hertz_of, pitch_and_gain
 from .phones import Phone
 from .phrasing import Phrase, phrases
 from .pronunciation import pronounce
-from .register import Register
+from .register import RANGES, Register
 from .selection import Spell, speak
 from .timbre import coloured
 
 PEAK = 0.9
 VOICED = 0.5  # the periodicity of the lowest band
-SINGABLE_PITCHES = (24, 108)
-INHALE_S = (0.16, 0.35)
 INHALE_DB = -24.0  # below the vowels
+
+# Gives the sounds of a phrase, each with the frame at which it begins.
+Performer = Callable[[Phrase, np.random.Generator], list[tuple[int, Frames]]]
 
 
 def sing(song: Song, register: Register, seed: int = 0) -> np.ndarray:
@@ -44,28 +47,20 @@ def sing_with_pitch(song: Song, register: Register, seed: int = 0) -> tuple[np.n
     """Also the pitch that was sung, in hertz, FRAME_RATE times a second; 0 where there is none."""
     vocal = np.zeros(round(song.timeline.end_s * SAMPLE_RATE), np.float32)
     pitch_hz = np.zeros(len(vocal) // HOP + 1)
-    planned = phrases(pronounce(song), register.octave)
-    if not planned:
+    if not len(song.melody.pitch):
         return vocal, pitch_hz
-    bank = load_bank()
-    centre_pitch = float(np.median(song.melody.pitch)) + 12 * register.octave
-
-    @cache  # a repeated line is looked up in the bank once
-    def spoken(phones: tuple[Phone, ...]) -> list[Spell]:
-        return speak(bank, phones)
+    prepare = _from_bank if register.voice in RANGES else _from_training
+    planned, performer = prepare(pronounce(song), register)
 
     def perform(at: int) -> list[tuple[int, np.ndarray, np.ndarray]]:
         phrase, random = planned[at], np.random.default_rng([seed % 2**64, at])
-        spells = spoken(tuple(phone for sung in phrase.syllables for phone in sung.phones))
         return [
             (
                 first,
                 synthesize(frames, random),
                 frames.pitch_hz * (frames.periodicity[:, 0] > VOICED),
             )
-            for first, frames in _perform(
-                bank, phrase, spells, register.voice, centre_pitch, random
-            )
+            for first, frames in performer(phrase, random)
         ]
 
     with progress("Singing", len(planned)) as advance, workers() as threads:
@@ -83,6 +78,10 @@ def sing_with_pitch(song: Song, register: Register, seed: int = 0) -> tuple[np.n
 def voice_credits(song: Song, register: Register) -> list[Credit]:
     if not len(song.melody.pitch):
         return []
+    if register.voice not in RANGES:
+        from .trained import trained_voices
+
+        return [trained_voices(register.voice)[0].credit]
     return [
         Credit(
             f"notelake's {register.voice} voice",
@@ -93,6 +92,31 @@ def voice_credits(song: Song, register: Register) -> list[Credit]:
             "puts no terms on what is sung.",
         )
     ]
+
+
+def _from_bank(song: Song, register: Register) -> tuple[list[Phrase], Performer]:
+    bank = load_bank()
+    centre_pitch = float(np.median(song.melody.pitch)) + 12 * register.octave
+
+    @cache  # a repeated line is looked up in the bank once
+    def spoken(phones: tuple[Phone, ...]) -> list[Spell]:
+        return speak(bank, phones)
+
+    def performer(phrase: Phrase, random: np.random.Generator) -> list[tuple[int, Frames]]:
+        spells = spoken(tuple(phone for sung in phrase.syllables for phone in sung.phones))
+        return _perform(bank, phrase, spells, register.voice, centre_pitch, random)
+
+    return phrases(song, register.octave), performer
+
+
+def _from_training(song: Song, register: Register) -> tuple[list[Phrase], Performer]:
+    from .dictionary import alphabet_of
+    from .trained import able_to_sing, trained_voices
+    from .trained_singing import TrainedPerformer
+
+    voice = able_to_sing(song, trained_voices(register.voice))[0]
+    alphabet = alphabet_of(set(voice.checkpoint.model["phonemes"]), voice.languages[0])
+    return phrases(song, register.octave, alphabet), TrainedPerformer(voice)
 
 
 def _perform(
@@ -110,11 +134,8 @@ def _perform(
     times_s = (said.first_frame + np.arange(len(said.envelope_db))) / FRAME_RATE
     pitch, gain_db = pitch_and_gain(phrase, times_s, centre_pitch, random)
     envelope_db = coloured(said.envelope_db, voice, random) + gain_db[:, None].astype(np.float32)
-    pitch_hz = 440 * 2 ** ((pitch.clip(*SINGABLE_PITCHES) - 69) / 12)
-    sounds = [(said.first_frame, Frames(pitch_hz, envelope_db, said.periodicity))]
-    inhale_s = min(INHALE_S[1], times_s[0] - phrase.free_from_s - 0.06)
-    if inhale_s >= INHALE_S[0] and times_s[-1] - times_s[0] > 1:
-        count = round(inhale_s * FRAME_RATE)
+    sounds = [(said.first_frame, Frames(hertz_of(pitch), envelope_db, said.periodicity))]
+    if count := round(inhale_s(phrase, times_s[0], times_s[-1]) * FRAME_RATE):
         sounds.append((said.first_frame - count - 4, _inhale(bank, count)))
     return sounds
 
