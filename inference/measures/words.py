@@ -20,6 +20,7 @@ from ...support.errors import NotelakeError
 from ...support.progress import progress
 from ..song.singer import ipa, japanese, mandarin
 from ..song.singer.pronunciation import line_sounds, split_words
+from .readings import japanese_phonemes
 
 MODEL = "openai/whisper-small"
 RATE = 16_000
@@ -46,12 +47,14 @@ class WordErrors:
 def phoneme_errors(
     lyrics: str, audio: np.ndarray, rate: int, language: str | None = None
 ) -> WordErrors:
-    """`language` is Whisper's code, "en" or "zh"; by default, that of most of the words."""
-    reference = phonemes(lyrics)
+    """`language` is Whisper's code, "en", "zh" or "ja"; by default, that of most of the words."""
+    language = language or language_of(lyrics)
+    read = japanese_phonemes if language == "ja" else phonemes
+    reference = read(lyrics)
     if not reference:
         raise NotelakeError("There are no lyrics to compare the audio with.")
-    heard = transcribe(audio, rate, language or language_of(lyrics))
-    return WordErrors(edit_distance(reference, phonemes(heard)), len(reference), heard)
+    heard = transcribe(audio, rate, language)
+    return WordErrors(edit_distance(reference, read(heard)), len(reference), heard)
 
 
 def lyrics_of(song: Song) -> str:
@@ -64,6 +67,8 @@ def lyrics_of(song: Song) -> str:
 
 def language_of(lyrics: str) -> str:
     words = split_words(lyrics)
+    if 2 * sum(map(japanese.is_kana, words)) > len(words):
+        return "ja"
     return "zh" if 2 * len(mandarin.CHARACTER.findall(lyrics)) > len(words) else "en"
 
 
