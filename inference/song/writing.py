@@ -137,7 +137,7 @@ def _worded(desk: Desk, score: Song) -> tuple[Song, tuple[Section, ...], list[St
     """The score with its words, its sung sections, and the stanzas that were typed."""
     given = desk.sources.get("lyrics")
     sections = find_sections(score)
-    own = [] if given else _stanzas_of(score, sections)
+    own = [] if given else stanzas_of(score, sections)
     text = decode(given.data) if given else lyrics_text(own)
     kept = desk.folder.keep("lyrics.txt", {"lyrics": text}, text.encode)
     if not given and not kept.is_edited:
@@ -158,7 +158,7 @@ def _worded(desk: Desk, score: Song) -> tuple[Song, tuple[Section, ...], list[St
     return song, find_sections(song, stanzas), stanzas
 
 
-def _stanzas_of(score: Song, sections: tuple[Section, ...]) -> list[Stanza]:
+def stanzas_of(score: Song, sections: tuple[Section, ...]) -> list[Stanza]:
     first_notes = entries(score)[0][[section.first_bar for section in sections[1:]]]
     stanzas = [Stanza(section.label) for section in sections]
     for line in lyric_lines(score.syllables):
