@@ -19,6 +19,7 @@ ANSWERS = {
     "unknown": "Not known: nothing is declared about the terms of {}.",
     "blocked": "No: {} used music that has been taken down.",
 }
+AVOIDABLE = ("the harmoniser", "the composer")
 WAYS_OUT = (
     "To be free of research-only data, bring your own melody, and give chords for every sung bar with "
     "--chords or use --harmonizer open. Chords that you edited in this folder still count as the "
@@ -58,7 +59,7 @@ def credits_text(title: str, credits: Sequence[Credit]) -> str:
     duties = sorted({duty for credit in credits for duty in credit.obligations})
     paragraphs = [
         f"May I release this? {ANSWERS[tier].format(' and '.join(c.name for c in binding))}",
-        WAYS_OUT * (tier != "open" and any("harmoniser" in credit.name for credit in binding)),
+        WAYS_OUT * (tier != "open" and any(credit.name in AVOIDABLE for credit in binding)),
         f"Tier: {tier}. Obligations: {', '.join(duties) or 'none'}.",
         "The words, and any melody, chords or recording that you gave, are taken to be yours. "
         "If they are someone else's, you need their permission too. This is not legal advice.",
