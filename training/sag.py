@@ -11,6 +11,7 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
+from ..features.sag import mel_codec
 from ..features.sag.codecs import STABLE_AUDIO, stable_audio_terms
 from ..features.sag.conditions import N_FRAMES
 from ..features.sag.frames import n_channels
@@ -158,7 +159,9 @@ def _config(shards: Shards, setup: Setup, recipe: Recipe) -> SagConfig:
     if min(asdict(size).values()) < 1 or size.width % (4 * size.n_heads):
         raise NotelakeError("Sizes must be above 0, and width a multiple of 4 times n_heads.")
     vocabulary = setup.init.model["config"]["vocabulary"] if setup.init else _vocabulary(shards)
-    return SagConfig(n_latents, _conditions(small.conditions, n_latents, recipe), size, vocabulary)
+    conditions = _conditions(small.conditions, n_latents, recipe)
+    n_steps = mel_codec.N_STEPS if shards.manifest["codec"] == "mel" else 1
+    return SagConfig(n_latents, conditions, size, n_steps, vocabulary)
 
 
 def _conditions(text: str, n_latents: int, recipe: Recipe) -> dict[str, tuple[int, int]]:

@@ -10,10 +10,10 @@ CONDITIONS = ("rhythm", "pitch", "structure", "reference", "chords")
 class Size:
     """Of a backbone that is trained from scratch."""
 
-    width: int = 192
+    width: int = 160
     n_blocks: int = 3
     n_heads: int = 4
-    hidden: int = 384
+    hidden: int = 320
     text_width: int = 64
 
 
@@ -49,6 +49,7 @@ class SagConfig:
     n_latents: int
     conditions: dict[str, tuple[int, int]]  # the channels of each, before and after its encoder
     size: Size | None = None
+    steps_per_frame: int = 1  # moments of which a frame holds one after the other
     vocabulary: list[str] = field(default_factory=list)
     backbone: str | None = None  # Stable Audio Open on the hub or in a folder, if there is no size
     frozen_self_attention: bool = False
@@ -76,7 +77,7 @@ RECIPES = {
     "sag-small": Recipe(
         context=128,
         batch_size=12,
-        learning_rate=4e-3,
+        learning_rate=5e-3,
         widths=dict(rhythm=64, pitch=8, structure=8, reference=48, chords=64, cqt=32, vocal=64),
         dropout=dict(
             rhythm=0.06, pitch=0.2, structure=0.1, reference=0.4, chords=0.06, cqt=0.2, vocal=0.06

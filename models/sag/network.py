@@ -60,7 +60,8 @@ class Accompanist(nn.Module):
         if context.aligned is None:
             made = dit.proj_out(hidden[:, 1:])
             return made + dit.postprocess_conv(made.mT).mT
-        return _through_gaussian(dit.proj_out(self.norm_out(hidden[:, 1:])).float(), noisy, t)
+        made = dit.proj_out(self.norm_out(hidden[:, 1:])).float()
+        return _through_gaussian(made, noisy, t, self.config.steps_per_frame)
 
     def context(self, given: Given) -> Context:
         ids, prompt_ids = given["text"], given["prompt_ids"].long()
@@ -112,7 +113,7 @@ def _encoder(name: str, n_channels: int, width: int) -> nn.Module:
     return nn.Sequential(*layers)
 
 
-def _through_gaussian(made: Tensor, noisy: Tensor, t: Tensor) -> Tensor:
+def _through_gaussian(made: Tensor, noisy: Tensor, t: Tensor, steps_per_frame: int) -> Tensor:
     """v, from a guess of each latent's mean and variance, and of how it moves with its neighbours.
 
     The detail of the input then passes by the network, which can be narrower than the latents.
@@ -121,6 +122,7 @@ def _through_gaussian(made: Tensor, noisy: Tensor, t: Tensor) -> Tensor:
     signal, noise = signal_and_noise(t)
     trust = torch.sigmoid(log_variance + (2 * (signal / noise).log() - 1))
     surprise = noisy - signal * mean
-    beside = F.pad(surprise, (0, 0, 1, 1))
-    surprise = surprise + likeness * (1 - trust) * (beside[:, 2:] + beside[:, :-2])
+    steps = F.pad(surprise.reshape(len(noisy), noisy.shape[1] * steps_per_frame, -1), (0, 0, 2, 2))
+    beside = (steps[:, 1:-3] + steps[:, 3:-1]).add(steps[:, :-4] + steps[:, 4:], alpha=0.6)
+    surprise = surprise + likeness * (1 - trust) * beside.view_as(noisy)
     return (signal * noisy - mean - trust * surprise / signal) / noise
