@@ -69,8 +69,8 @@ def continue_(
     chords: Chords = None,
     candidates: Candidates = 1,
     audio: Audio = False,
-    temperature: Temperature = 1.0,
-    top_p: TopP = 0.95,
+    temperature: Temperature = 0.9,
+    top_p: TopP = 0.9,
     seed: Seed = 0,
 ) -> None:
     """Continue a piano performance from any moment."""
@@ -97,8 +97,8 @@ def compose(
     chords: Chords = None,
     candidates: Candidates = 1,
     audio: Audio = False,
-    temperature: Temperature = 1.0,
-    top_p: TopP = 0.95,
+    temperature: Temperature = 0.9,
+    top_p: TopP = 0.9,
     seed: Seed = 0,
 ) -> None:
     """Compose a piano piece. Its plan is written beside it, to edit and play again."""

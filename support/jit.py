@@ -15,9 +15,12 @@ def kernel(function: Function) -> Function:
 
 
 def lean(function: Function) -> Function:
-    """A kernel that allocates nothing, and so need not count references to its many arrays."""
+    """A kernel that allocates nothing, and so need not count references to its many arrays.
+
+    Its machine code is inlined in its callers, since passing those arrays costs more than its work.
+    """
     options = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(forceinline=True, **options)(function))
 
 
 def inlined(function: Function) -> Function:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..features.analysis.plan_contract import COLUMN, FIELDS, Plan
-from ..features.cadence import bar_cues, cues, routes
+from ..features.cadence import bar_cues, cues, layout, routes
 from ..features.cadence import schedule as timing
 from ..features.cadence.schedule import IS_TIMING, IS_TOLD, LAG, Schedule, told
 from ..features.epc import contract as epc
@@ -45,7 +45,7 @@ def collate(crops: Sequence[Crop], n_steps: int, mix: Mix) -> Arrays:
 def _passage(crop: Crop, n_steps: int, mix: Mix) -> Arrays:
     records = np.zeros((n_steps, epc.N_FIELDS), np.int64)
     records[: len(crop.tokens)] = crop.tokens
-    n_ticks = int(epc.clocks_of(records)[-1])
+    n_ticks = int(epc.clocks_of(crop.tokens)[-1])
     schedule, truth = _schedule(crop, n_ticks)
     track = cues.new_track(n_steps, len(schedule.values), mix.without != "retrieval")
     cues.hear_all(track, schedule, records)
@@ -54,13 +54,10 @@ def _passage(crop: Crop, n_steps: int, mix: Mix) -> Arrays:
     bins = np.empty(n_ticks + 2 * epc.WAIT_TICKS, np.uint8)
     timing.fill_bins(schedule.lines, schedule.grid, bins)
 
-    targets, weights = epc.targets_of(records), np.zeros((n_steps, epc.N_FIELDS), np.float32)
     cuts = np.flatnonzero(records[1:, epc.KIND] == epc.BOUNDARY)
     emphasis = np.ones(n_steps, np.float32)
     if len(cuts):
         emphasis[cuts[0] : cuts[0] + JOIN_RECORDS] = mix.join_weight
-    for field, delay in enumerate(epc.FIELD_DELAYS):
-        weights[delay:, field] = targets[: n_steps - delay, field]
 
     # Only bars that were played whole can be told from their notes.
     bars = np.arange(len(schedule.values))
@@ -76,7 +73,7 @@ def _passage(crop: Crop, n_steps: int, mix: Mix) -> Arrays:
         "bars": schedule.values,
         "firsts": firsts,
         "routes": listed,
-        "targets": weights[None],
+        "targets": _delayed(epc.targets_of(crop.tokens), n_steps)[None],
         "emphasis": emphasis[None],
         "n_notes": epc.is_note(records[: n_steps - epc.FIELD_DELAYS[epc.PITCH]]).sum(keepdims=True),
         "true_bars": truth.values,
@@ -122,6 +119,16 @@ def _outline(crop: Crop, n_bars: int) -> Arrays:
         "cues": places,
         "confidences": confidences,
     }
+
+
+@kernel
+def _delayed(targets: np.ndarray, n_steps: int) -> np.ndarray:
+    """From records to the steps at which their fields are chosen."""
+    steps = np.zeros((n_steps + layout.MOST_DELAY, epc.N_FIELDS), np.float32)
+    for row in range(len(targets)):
+        for field in range(epc.N_FIELDS):
+            steps[row + epc.FIELD_DELAYS[field], field] = targets[row, field]
+    return steps[:n_steps]
 
 
 @kernel

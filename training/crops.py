@@ -66,6 +66,7 @@ class Crops:
 
     shards: Shards
     rows: np.ndarray
+    n_notes: np.ndarray
     cumulative_weights: np.ndarray
     n_steps: int
     mix: Mix
@@ -75,22 +76,24 @@ class Crops:
         which, purpose, place, hiding, pitch, pace, planner_place = chances
         at = self.cumulative_weights.searchsorted(which * self.cumulative_weights[-1], "right")
         arrays = self.shards.arrays(int(self.rows[at]), with_plan=mix.without != "plan")
-        performance = decode(arrays["epc"])
-        onsets = performance.notes[:, ONSET]
-        n_notes = max(2, self.n_steps * len(onsets) // len(arrays["epc"]))  # in a crop
-        n_spare, cut, n_heard = max(0, len(onsets) - n_notes * 9 // 10), None, 0
+        n_all, n_needed = int(self.n_notes[at]), self.n_steps + epc.N_KEYS + 1
+        n_notes = max(2, self.n_steps * n_all // len(arrays["epc"]))  # in a crop
+        n_spare, cut, n_heard = max(0, n_all - n_notes * 9 // 10), None, 0
+        first, is_join = int(place * n_spare), purpose < mix.join_share
         plan, lines = _played_plan(arrays)
-
-        if purpose < mix.join_share and len(arrays.get("prompt_ticks", ())):
+        if is_join and len(arrays.get("prompt_ticks", ())):
             plan, lines, cut, n_heard = _prompted_plan(arrays, plan, lines, place)
-            first = max(onsets.searchsorted(lines[0]), onsets.searchsorted(cut) - n_notes // 2)
-        elif purpose < mix.join_share:  # with no prompt's plan at hand, nothing may be planned
-            first, plan = int(place * n_spare), None
-            cut = int(onsets[min(first + int(planner_place * n_notes / 2), len(onsets) - 1)]) + 3
+            first = 0
         elif purpose > 1 - mix.edge_share:
             first, planner_place = (0, 0.0) if place < 0.5 else (n_spare, 1.0)
-        else:
-            first = int(place * n_spare)
+
+        performance = decode(arrays["epc"], first + n_needed, cut or 0)
+        onsets = performance.notes[:, ONSET]
+        if cut is not None:
+            first = max(onsets.searchsorted(lines[0]), onsets.searchsorted(cut) - n_notes // 2)
+        elif is_join:  # with no prompt's plan at hand, nothing may be planned
+            plan = None
+            cut = int(onsets[min(first + int(planner_place * n_notes / 2), len(onsets) - 1)]) + 3
 
         n_levels = int(np.log(mix.max_stretch) / np.log(TEMPO_STEP) + 0.5)
         faster = int(pace * (2 * n_levels + 1)) - n_levels
@@ -103,7 +106,7 @@ class Crops:
         cut = cut and round((cut - origin) * stretch)
         tokens = encode(Performance(*window), start, cut if cut and cut > start else None)
         if plan:
-            plan = Plan(_moved(shift, faster)[_ROWS + plan.values], plan.confidences)
+            plan = Plan(_moved(shift, faster).take(_ROWS + plan.values), plan.confidences)
         lines = np.rint((lines - origin) * stretch).astype(np.int64) - start
         is_hidden = hiding < mix.reconstruction_share
         return Crop(tokens[: self.n_steps], plan, lines, n_heard, is_hidden, planner_place)
@@ -121,7 +124,8 @@ def crops_of(shards: Shards, part: str, n_steps: int, mix: Mix) -> Crops:
         raise NotelakeError(
             f"No piece in the {part} part is of a quality tier with a weight above 0."
         )
-    return Crops(shards, rows, np.cumsum(index["n_steps"].to_numpy() * quality), n_steps, mix)
+    weights = np.cumsum(index["n_steps"].to_numpy() * quality)
+    return Crops(shards, rows, index["n_notes"].to_numpy(), weights, n_steps, mix)
 
 
 def _played_plan(arrays: dict[str, np.ndarray]) -> tuple[Plan | None, np.ndarray]:

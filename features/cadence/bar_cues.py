@@ -28,9 +28,8 @@ FAR_BARS = 16  # from either end
 def bar_cues(bars: np.ndarray, n_bars: float, n_heard: int) -> np.ndarray:
     """How many bars came before each, and how many follow. A prompt's bars tell of neither."""
     after = np.where(bars < n_heard, FAR_BARS, n_bars - 1 - bars)
-    return (
-        np.column_stack([bars + FAR_BARS * (n_heard > 0), after]).clip(0, FAR_BARS).astype(np.int64)
-    )
+    cues = np.array([bars + FAR_BARS * (n_heard > 0), after]).T
+    return np.maximum(np.minimum(cues, FAR_BARS), 0).astype(np.int64)
 
 
 @inlined

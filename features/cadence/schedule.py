@@ -120,8 +120,10 @@ def fill_bins(lines: np.ndarray, grid: np.ndarray, bins: np.ndarray) -> None:
     for bar in range(len(grid)):
         stop = len(bins) if bar + 1 == len(grid) else min(lines[bar + 1], len(bins))
         rate, whole_bar = BINS_PER_BEAT / grid[bar, BEAT_TICKS], int(grid[bar, N_BEATS])
-        for tick in range(max(lines[bar], 0) if bar else 0, stop):
-            place = max(int((tick - grid[bar, ORIGIN]) * rate + BINS_PER_BEAT / 2 + 0.5), 0)
-            nearest_beat = place // BINS_PER_BEAT
-            is_weak = nearest_beat != 0 and nearest_beat != whole_bar
-            bins[tick] = place % BINS_PER_BEAT + BINS_PER_BEAT * is_weak
+        start = min(max(lines[bar], 0), stop) if bar else 0
+        own, origin = bins[start : max(stop, 0)], grid[bar, ORIGIN] - start
+        for i in range(len(own)):  # in 32 bits without a sign, so that it is vectorised
+            place = np.uint32(np.int32(max((i - origin) * rate + BINS_PER_BEAT / 2 + 0.5, 0.0)))
+            nearest_beat = np.uint32(place // np.uint32(BINS_PER_BEAT))
+            is_strong = (nearest_beat == 0) | (nearest_beat == whole_bar)
+            own[i] = place - BINS_PER_BEAT * (nearest_beat + is_strong - 1)

@@ -86,7 +86,8 @@ def targets_of(tokens: np.ndarray) -> np.ndarray:
     Not what a prompt supplies, nor an OPEN before a cut, which tells of a release beyond it.
     """
     kinds = tokens[:, KIND]
-    targets = (tokens > 0) & ((kinds != START) & (kinds < BOUNDARY))[:, None]
+    targets = tokens > 0
+    targets[np.flatnonzero((kinds == START) | (kinds >= BOUNDARY))] = False
     last_cut = np.flatnonzero(kinds == BOUNDARY).max(initial=0)
     targets[:last_cut, DURATION_COARSE] &= tokens[:last_cut, DURATION_COARSE] != OPEN
     return targets

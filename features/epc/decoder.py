@@ -7,21 +7,36 @@ from ...support.errors import NotelakeError
 from ...support.jit import lean
 from . import contract as epc
 from .encoder import NEVER
-from .grammar import CLOCK, IS_RESUMING, LAST_KEY, LAST_KIND, LEVELS, advance, allows, new_state
+from .grammar import (
+    CLOCK,
+    IS_RESUMING,
+    LAST_KEY,
+    LAST_KIND,
+    LEVELS,
+    N_OPEN,
+    advance,
+    allows,
+    new_state,
+)
 from .performance import LEVEL, ONSET, PEDAL, RELEASED, TIME, VELOCITY, Performance, strike
 
 
-def decode(tokens: np.ndarray) -> Performance:
-    """Tokens that stop without END, as a prompt's do, have their open keys released there."""
+def decode(tokens: np.ndarray, enough_notes: int = NEVER, from_tick: int = 0) -> Performance:
+    """Tokens that stop without END, as a prompt's do, have their open keys released there.
+
+    It may stop early, once it has `enough_notes` whole notes at or after `from_tick`.
+    """
     if tokens.ndim != 2 or tokens.shape[1] != epc.N_FIELDS or tokens.dtype.kind not in "ui":
         raise NotelakeError(
             f"EPC tokens are whole numbers in {epc.N_FIELDS} columns, "
             f"not {tokens.dtype} of shape {tokens.shape}."
         )
     notes, pedals = np.empty((len(tokens), 4), np.int32), np.empty((len(tokens) + 2, 3), np.int32)
-    state, wide = new_state(), np.array(tokens, np.int64, order="C")
+    state, record = new_state(), np.zeros(epc.N_FIELDS, np.int64)
     latest, levels = np.full(epc.N_KEYS, -1, np.int64), np.zeros(epc.N_PEDALS, np.int64)
-    n_notes, n_pedals, row, field = _decode(wide, state, latest, levels, notes, pedals)
+    n_notes, n_pedals, row, field = _decode(
+        tokens, enough_notes, from_tick, record, state, latest, levels, notes, pedals
+    )
     if row >= 0:
         kind = f" ({epc.KINDS[tokens[row, epc.KIND]]})" if field != epc.KIND else ""
         raise NotelakeError(
@@ -37,6 +52,9 @@ def decode(tokens: np.ndarray) -> Performance:
 @lean
 def _decode(
     tokens: np.ndarray,
+    enough_notes: int,
+    from_tick: int,
+    record: np.ndarray,
     state: np.ndarray,
     latest: np.ndarray,
     levels: np.ndarray,
@@ -46,8 +64,10 @@ def _decode(
     """Gives the numbers of notes and pedal changes, and the first bad row (or -1) and field."""
     n, m = 0, 0
     for row in range(len(tokens)):
-        record = tokens[row]
+        if enough_notes <= 0 and not state[N_OPEN]:
+            break
         for field in range(epc.N_FIELDS):
+            record[field] = tokens[row, field]
             if not allows(state, record, field, record[field]):
                 return n, m, row, field
         advance(state, record)
@@ -60,7 +80,7 @@ def _decode(
             notes[n, RELEASED] = NEVER if is_open else onset + ticks
             coarse, fine = record[epc.VELOCITY_COARSE] - 1, record[epc.VELOCITY_FINE] - 1
             notes[n, VELOCITY] = coarse * epc.VELOCITY_RADIX + fine
-            n += 1
+            n, enough_notes = n + 1, enough_notes - (clock >= from_tick)
         elif kind == epc.RELEASE:
             notes[latest[key], RELEASED] = clock
         for pedal in range(epc.N_PEDALS):

@@ -11,7 +11,19 @@ from ...features.analysis.results import NEW, REPEAT
 from ...features.cadence import bar_cues
 from ...features.cadence.bar_cues import PLANNER_VOCABULARY as VOCABULARY
 from ...features.cadence.routes import bar_route
-from ...features.cadence.schedule import DENSITY, KEY, LAG, ROOT, SEMITONES, TEMPO, TEMPOS
+from ...features.cadence.schedule import (
+    CHORD_TONES,
+    DENSITY,
+    KEY,
+    LAG,
+    N_QUALITIES,
+    QUALITY,
+    ROOT,
+    SCALE_TONES,
+    SEMITONES,
+    TEMPO,
+    TEMPOS,
+)
 from ...models.sizes import TILE
 from ...models.stepping import advance, new_cache
 from ...support.jit import interpreted
@@ -23,6 +35,12 @@ RELATION = COLUMN["relation"]
 OPENING_BEATS, OPENING_TEMPOS = (2, 3, 4), (56, 152)
 TEMPO_FREEDOM = 2  # levels either side of the tempo that was last given, or first chosen
 CLOSING_BARS = 4  # which are in the home key
+# Added to the logits of a chord outside the key, a tonic of the other mode, and a root that has had a bar.
+OUT_OF_KEY, OTHER_MODE, STANDING = -1.5, -5.0, -2.5
+# A texture's levels are so fine that free draws wander. Each level away from the bar that it follows
+# costs this much, and more just after a join.
+LEVEL_COSTS = {"density": 0.5, "register": 0.15, "spread": 0.3, "dynamics": 0.5, "pedal": 0.3}
+JOIN_BARS, JOIN_FACTOR = 2, 5
 
 
 @dataclass(frozen=True)
@@ -63,7 +81,8 @@ def complete_plan(
             if len(options) > 1:
                 opened = hidden + context / (1 + np.exp(-context.clip(-20)))
                 logits = _logits(weights, field, opened, references[0, field])
-                values[bar, field] = options[draw(logits[options], dice)]
+                steered = logits + _leanings(values, bar, field, references[0, field], len(heard))
+                values[bar, field] = options[draw(steered[options].astype(np.float32), dice)]
                 surprises[bar, field] = np.logaddexp.reduce(logits) - logits[values[bar, field]]
             context = context + embedding[first_rows[field] + values[bar, field]]
 
@@ -81,6 +100,32 @@ def _logits(
     scores = outputs[FIELD_SIZES[field] :].reshape(len(references), -1)
     scored = scores[np.arange(len(references))[:, None], VOCABULARY.distances[field][references]]
     return outputs[: FIELD_SIZES[field]] + scored.sum(0)
+
+
+def _leanings(
+    values: np.ndarray, bar: int, field: int, references: np.ndarray, n_heard: int
+) -> np.ndarray:
+    """Added to the logits: keep to the key, move on, and change the texture by degrees."""
+    levels, now = np.arange(FIELD_SIZES[field]), values[bar].astype(int)
+    if cost := LEVEL_COSTS.get(FIELDS[field].name):
+        if n_heard and bar < n_heard + JOIN_BARS:
+            lately = np.median(values[:n_heard, field][-3:])
+            return -cost * JOIN_FACTOR * np.abs(levels - lately) * (lately > 0)
+        followed = int(references[bar_cues.POINTED] or references[bar_cues.PREVIOUS])
+        return -cost * np.abs(levels - followed) * (followed > 0 and now[COLUMN["phrase_bar"]] != 1)
+    leanings, scale = np.zeros(len(levels)), SCALE_TONES[now[KEY], :12]
+    if field in (ROOT, ROOT + 1):
+        leanings[1:13] = OUT_OF_KEY * ~scale
+        if field == ROOT and bar and values[bar - 1, ROOT] == values[bar - 1, ROOT + 1]:
+            leanings[values[bar - 1, ROOT]] += STANDING
+    elif field in (QUALITY, QUALITY + 1):
+        root, key = now[field - QUALITY + ROOT] - 1, contract.KEYS[now[KEY] - 1]
+        tones = CHORD_TONES[root * N_QUALITIES + levels, :12]
+        is_other_mode = tones[:, (key.tonic + 3 + key.is_minor) % 12] & (root == key.tonic)
+        is_foreign = ~scale  # and a minor key's leading note belongs to its dominant chords alone
+        is_foreign[key.tonic - 1] = key.is_minor and (root - key.tonic) % 12 not in (7, 11)
+        leanings = OUT_OF_KEY * (tones & is_foreign).any(1) + OTHER_MODE * is_other_mode
+    return leanings
 
 
 def _options(
@@ -121,7 +166,11 @@ def _options(
         return only(values[bar - 1, KEY])
 
     is_harmony = field == KEY or name[-1].isdigit()
-    if is_harmony and bars_left < 2 and (cadence := _cadence(now, name, bars_left, given[bar:])):
+    if (
+        name[-1].isdigit()
+        and bars_left < 2
+        and (cadence := _cadence(now, name, bars_left, given[bar:]))
+    ):
         return only(*cadence)
     if is_harmony and now[RELATION] == 1 + REPEAT and 0 < now[LAG] <= bar:
         shift = int(FIELDS[SEMITONES].levels[now[SEMITONES] - 1])
@@ -156,4 +205,4 @@ def _cadence(now: np.ndarray, name: str, bars_left: int, given: np.ndarray) -> l
         is_dominant = bars_left and (int(now[ROOT + 1]) - 1 - key.tonic) % 12 == 7
         names = ("maj", "7") if is_dominant else ("min" if key.is_minor else "maj",)
         return [1 + qualities.index(each) for each in names]
-    return [1] if name.startswith("bass") else []
+    return [1]  # the root in the bass

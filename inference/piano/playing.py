@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...features.analysis.plan_contract import COLUMN, KEYS, Plan
-from ...features.cadence.schedule import BEATS, IS_LAST, KEY
+from ...features.cadence.schedule import BASS, BEATS, IS_LAST, KEY, PIANO_KEYS, ROOT
 from ...features.epc import contract as epc
 from ...features.epc.decoder import decode
 from ...features.epc.performance import KEY as NOTE_KEY
@@ -49,7 +49,8 @@ class Take:
         if not key:
             return ""
         meter = f"{3 * beats}/8" if division == 2 else f"{beats}/4"
-        return f"{is_new.sum()} bars of {meter} in {KEYS[key - 1]} at {np.median(self.tempos[is_new]):.0f} beats a minute."
+        tempo = np.median(self.tempos[is_new])
+        return f"{is_new.sum()} bars of {meter} in {KEYS[key - 1]} at {tempo:.0f} beats a minute."
 
 
 def perform(player: Player, requests: Sequence[Request]) -> list[Take]:
@@ -70,8 +71,10 @@ def _take(request: Request, sampled: np.ndarray) -> Take:
     tokens = np.concatenate([request.heard, sampled[len(passage.prompt) :]])
     cut = int(epc.clocks_of(request.heard)[-1])
     end = cut + passage.last_tick - int(epc.clocks_of(passage.prompt)[-1])
-    has_ending = request.plan.values[-1, IS_LAST] == 2
-    piece = piece_of(_ended(decode(tokens), cut, end, bool(has_ending)))
+    performance, last_bar = _ended(decode(tokens), cut, end), request.plan.values[-1].astype(int)
+    if last_bar[IS_LAST] == 2 and len(performance.notes):
+        performance = _with_last_chord(performance, end, last_bar)
+    piece = piece_of(performance)
     if request.source:
         piece = _with_raw_pedals(piece, request.source, cut * epc.TICK_US)
     if request.plan.values.any():
@@ -81,24 +84,28 @@ def _take(request: Request, sampled: np.ndarray) -> Take:
     )
 
 
-def _ended(performance: Performance, cut: int, end: int, has_ending: bool) -> Performance:
-    """The model learns that time is up by passing it, so what lies beyond is dropped.
-    The last chord of a whole piece is held to the end of its bar."""
+def _ended(performance: Performance, cut: int, end: int) -> Performance:
+    """The model learns that time is up by passing it, so what lies beyond is dropped."""
     notes, pedals = performance
     notes = notes[notes[:, ONSET] < max(end - LATE_TICKS, cut)]
     pedals[:, TIME] = np.minimum(pedals[:, TIME], end)
     notes[:, RELEASED] = np.minimum(notes[:, RELEASED], end + RING_TICKS)
-    if has_ending and len(notes):
-        struck = notes[-1, ONSET]
-        is_latest = np.zeros(len(notes), bool)
-        is_latest[len(notes) - 1 - np.unique(notes[::-1, NOTE_KEY], return_index=True)[1]] = True
-        is_held = is_latest & (
-            (notes[:, RELEASED] > struck) | (notes[:, ONSET] > struck - epc.GROUP_TICKS)
-        )
-        notes[is_held, RELEASED] = pedals[pedals[:, TIME] > struck + RING_TICKS // 10, TIME] = max(
-            end, struck + RING_TICKS
-        )
+    notes[:, RELEASED] += notes[:, RELEASED] == notes[:, ONSET]  # players skip a note of no length
     return Performance(notes, pedals)
+
+
+def _with_last_chord(performance: Performance, end: int, bar: np.ndarray) -> Performance:
+    """It is held to the end of its bar, and stands on the bass that was planned."""
+    notes, pedals = performance
+    struck, is_latest = notes[-1, ONSET], np.zeros(len(notes), bool)
+    is_latest[len(notes) - 1 - np.unique(notes[::-1, NOTE_KEY], return_index=True)[1]] = True
+    is_sounding = (notes[:, RELEASED] > struck) | (notes[:, ONSET] > struck - epc.GROUP_TICKS)
+    is_held, lifted = is_latest & is_sounding, max(end, struck + RING_TICKS)
+    notes[is_held, RELEASED] = pedals[pedals[:, TIME] > struck + RING_TICKS // 10, TIME] = lifted
+    lowest, bass = notes[is_held, NOTE_KEY].min(), notes[-1:].copy()
+    bass[0, NOTE_KEY] = lowest - (lowest - (bar[ROOT + 1] - 1) - max(bar[BASS + 1] - 1, 0)) % 12
+    is_missing = 0 < bar[ROOT + 1] <= 12 and PIANO_KEYS[0] <= bass[0, NOTE_KEY] < lowest
+    return Performance(np.concatenate([notes, bass]) if is_missing else notes, pedals)
 
 
 def _with_raw_pedals(piece: Piece, source: Piece, cut_us: int) -> Piece:

@@ -31,6 +31,7 @@ from .wishes import Numbers, Wishes
 MAX_SECONDS, MAX_BARS, DEFAULT_BARS = 1800, 512, 32
 TICK_S = epc.TICK_US / US_PER_S
 FEWEST_HEARD_NOTES = 8  # fewer tell nothing of a prompt's bars
+STEADY_SPREAD = 0.02  # a prompt whose last bars' tempos are this close goes on in strict time
 FORMS = ("AABA", "AABA", "ABAB", "AA'BA", "ABAC")  # of a composition for which nothing is given
 ON_THE_PIANO = np.where(
     np.isin(np.arange(epc.N_KEYS), range(PIANO_KEYS[0], PIANO_KEYS[1] + 1)), 0, BARRED
@@ -123,6 +124,8 @@ def continuation(
     )
     while True:
         fixed = _fixed_after(wishes, going_on, n_heard, n_begun, n_new)
+        if _is_steady(before, starts_s) and np.isnan(fixed["tempo"][n_heard + 1 :]).all():
+            fixed["tempo"][n_heard:] = fixed["tempo"][n_heard]
         planned = complete_plan(player, fixed, before.values, False, sampling)
         lines_s = np.append(starts_s, starts_s[-1] + np.cumsum(_lengths_s(planned)[n_heard:]))
         if lines_s[-BARS_AHEAD // 2] >= end_s:
@@ -204,6 +207,11 @@ def _heard_bars(source: Piece, at_s: float) -> tuple[Plan, np.ndarray, Numbers]:
     for name in ["division", "key", *wishing.CHORD_FIELDS[: 3 * ((share > 0.2) + (share > 0.8))]]:
         going_on[name][0] = numbers[name][-1]
     return Plan(plan.values[:-1], plan.confidences[:-1]), bars.start_s, going_on
+
+
+def _is_steady(heard: Plan, starts_s: np.ndarray) -> bool:
+    beats_s = (np.diff(starts_s) / heard.values[:, BEATS].clip(1))[-4:]
+    return len(beats_s) > 1 and np.ptp(beats_s) < STEADY_SPREAD * beats_s.mean()
 
 
 def _fixed_after(

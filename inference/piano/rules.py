@@ -43,14 +43,14 @@ def _overdue_key(draft: Draft, state: np.ndarray) -> int:
 
 
 @inlined
-def _latest_tick(track: Track, schedule: Schedule) -> int:
-    """Time may not pass a bar that is planned to have notes and has none yet."""
+def _latest_tick(draft: Draft, track: Track, schedule: Schedule) -> int:
+    """Time may not pass a bar that is planned to have notes and has none yet, nor run out in silence."""
     bar = track.ear[cues.BAR]
     is_struck = track.ear[cues.N_NOTES] > track.first_notes[bar]
     for owed in range(bar + is_struck, len(schedule.values)):
         if schedule.values[owed, DENSITY] > 1:
             return schedule.lines[owed + 1] - 2 * epc.RADIX - cues.EARLY_TICKS
-    return np.iinfo(np.int32).max
+    return np.iinfo(np.int32).max if track.ear[cues.N_NOTES] else draft.progress[LAST_TICK] * 3 // 4
 
 
 @lean
@@ -79,7 +79,7 @@ def find_options(
         for key in range(state[grammar.LAST_KEY]):
             has_room |= biases[key] > BARRED and not state[grammar.IS_OPEN + key]
         is_open[epc.CHORD] &= has_room
-        is_open[epc.WAIT] &= clock + epc.WAIT_TICKS <= _latest_tick(track, schedule)
+        is_open[epc.WAIT] &= clock + epc.WAIT_TICKS <= _latest_tick(draft, track, schedule)
         is_open[epc.BOUNDARY :] = False
         is_over = (
             schedule.values[bar, IS_LAST] == 2
@@ -90,11 +90,11 @@ def find_options(
             only = closing_kind(state)
         elif _overdue_key(draft, state) >= 0:
             only = epc.RELEASE
-        elif clock + 2 * epc.RADIX > _latest_tick(track, schedule) and is_open[epc.NOTE]:
+        elif clock + 2 * epc.RADIX > _latest_tick(draft, track, schedule) and is_open[epc.NOTE]:
             only = epc.NOTE
     elif field == epc.DELTA_COARSE and record[epc.KIND] != epc.CHORD:
         is_urgent = progress[IS_CLOSING] or _overdue_key(draft, state) >= 0
-        room = 0 if is_urgent else _latest_tick(track, schedule) - clock
+        room = 0 if is_urgent else _latest_tick(draft, track, schedule) - clock
         is_open[2 + max(room, 0) // epc.RADIX :] = False
     elif field == epc.PITCH and record[epc.KIND] == epc.RELEASE:
         only = epc.KEY_0 + _overdue_key(draft, state)

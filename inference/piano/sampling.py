@@ -12,8 +12,8 @@ from ...support.jit import inlined, lean
 
 @dataclass(frozen=True)
 class Sampling:
-    temperature: float = 1.0
-    top_p: float = 0.95
+    temperature: float = 0.9
+    top_p: float = 0.9
     seed: int = 0
 
     def __post_init__(self) -> None:

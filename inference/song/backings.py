@@ -48,7 +48,7 @@ def band(brief: Brief, folder: SongFolder) -> Kept:
     from .band.arranger import arrange
     from .band.render import render
 
-    return _played(brief, folder, lambda: arrange(brief.song, brief.seed), render, ())
+    return _played(brief, folder, lambda: arrange(brief.song, brief.seed), render)
 
 
 def piano(brief: Brief, folder: SongFolder) -> Kept:
@@ -65,9 +65,7 @@ def piano(brief: Brief, folder: SongFolder) -> Kept:
         return np.pad(audio, ((0, n_samples - len(audio)), (0, 0)))
 
     credit = fitted_credit(f"the pianist, {player.name}", player.provenance)
-    return _played(
-        brief, folder, lambda: accompany(brief.song, player, brief.seed), render, (credit,)
-    )
+    return _played(brief, folder, lambda: accompany(brief.song, player, brief.seed), render, credit)
 
 
 def _played(
@@ -75,19 +73,19 @@ def _played(
     folder: SongFolder,
     arrange: Callable[[], Piece],
     render: Callable[[Piece, int, Path | None], np.ndarray],
-    models: tuple[Credit, ...],
+    model: Credit | None = None,
 ) -> Kept:
     """Notes first, which the writer may edit, and then their sound."""
     from .band.render import soundfont_credit
 
     song = brief.song
-    made_by = {"checkpoint": c.provenance.artifact_id for c in models if c.provenance}
+    made_by = {"checkpoint": model.provenance.artifact_id} if model and model.provenance else {}
     midi = folder.keep(
         "backing.mid",
         facts.of(song, *facts.CLOCK, "chords", "melody", "sections", "style")
         | {"seed": brief.seed, **made_by},
         lambda: midi_bytes(on_timeline(arrange(), song)),
-        (*brief.credits, *models),
+        (*brief.credits, model) if model else brief.credits,
         facts.CLOCK,
     )
 

@@ -1,6 +1,7 @@
 """`--backing piano`: the song's bars, chords and sections become a plan, and CADENCE plays it."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,6 +27,7 @@ REGISTERS, SPREADS = (56, 66), (30, 42)  # under the singer, and alone
 LOWEST_CEILING = 64  # the piano keeps below the singer's note, or below this key
 ABOVE_SINGER, PASSING_NOTE = -5.0, (-3.5, -1.0)  # biases; the last under the singer, and alone
 LOOSENESS = 0.15  # how much of its own timing a note keeps beside the grid
+QUICK = 125  # quarters a minute, above which the grid is of eighths
 REPEDAL_S = 0.08
 SECTION_ROLES = {
     "intro": "intro",
@@ -42,7 +44,7 @@ def accompany(song: Song, player: Player, seed: int) -> Piece:
         raise NotelakeError(
             "This checkpoint learnt from shards without plans, so it cannot follow a song."
         )
-    sampling, fixed = Sampling(0.95, 0.95, seed), plan_of_song(song)
+    sampling, fixed = Sampling(seed=seed), plan_of_song(song)
     request = planned_request(
         player, complete_plan(player, fixed, NO_BARS, True, sampling), sampling
     )
@@ -56,15 +58,13 @@ def accompany(song: Song, player: Player, seed: int) -> Piece:
     passage = replace(request.passage, bias_ticks=ticks, biases=biases)
     played = perform(player, [replace(request, passage=passage)])[0].piece.notes
 
-    onsets = np.interp(played.onset_us / US_PER_S, beats_s, np.arange(len(beats_q)))
-    bars = bar_beats.searchsorted(onsets, "right").clip(1, timeline.n_bars) - 1
-    is_quick = fixed["tempo"][bars] > 125
-    per_beat = np.where(fixed["division"][bars] == 3, 3, np.where(is_quick, 2, 4))
-    on_grid = np.rint(onsets * per_beat) / per_beat
-    grid_q, start_q = (
-        np.interp(place, np.arange(len(beats_q)), beats_q)
-        for place in (on_grid, on_grid + LOOSENESS * (onsets - on_grid))
+    played_q = np.interp(played.onset_us / US_PER_S, beats_s, beats_q)
+    unit_q = 0.5 if timeline.quarters_per_minute > QUICK else 0.25
+    units_q = np.concatenate(
+        [np.arange(*ends_q, unit_q) for ends_q in pairwise(beats_q)] + [beats_q[-1:]]
     )
+    grid_q = units_q[np.rint(np.interp(played_q, units_q, np.arange(len(units_q)))).astype(int)]
+    start_q = grid_q + LOOSENESS * (played_q - grid_q)
     return _piece(song, played, grid_q, timeline.seconds(start_q), (starts_q, biases))
 
 

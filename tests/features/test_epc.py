@@ -218,9 +218,9 @@ def test_any_walk_through_the_masks_is_valid_and_never_stuck(seed):
     grammar.advance(state, tokens[0])
     for record in tokens[1:]:
         for field, size in enumerate(epc.FIELD_SIZES):
-            legal = np.flatnonzero(grammar.legal_values(state, record, field, size))
+            legal = [value for value in range(size) if grammar.allows(state, record, field, value)]
             if field == epc.KIND:
-                legal = legal[(legal != epc.END) & (legal < epc.BOUNDARY)]
+                legal = [kind for kind in legal if kind != epc.END and kind < epc.BOUNDARY]
             record[field] = chance.choice([legal[0], legal[-1], chance.choice(legal)])
         grammar.advance(state, record)
     assert len(decode(tokens).notes) == epc.is_note(tokens).sum()
