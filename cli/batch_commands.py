@@ -36,6 +36,10 @@ def batch(
             metavar="RUN", help="For jobs that name none. Repeat to compare.  [default: starter]"
         ),
     ] = None,
+    temperature: Annotated[
+        list[float] | None, Option(metavar="X", help="Likewise, for each checkpoint.")
+    ] = None,
+    top_p: Annotated[list[float] | None, Option(metavar="X", help="Likewise.")] = None,
     seeds: Annotated[int, Option(metavar="N", help="So many for each job that names none.")] = 1,
     seconds: Annotated[
         float, Option(metavar="N", help="For continuations that do not say.")
@@ -102,7 +106,8 @@ def batch(
         "scores": scores or (),
         "skip": _listed(",".join(skip or ())),
     }
-    options["checkpoints"] = options.pop("checkpoint") or ()
+    for name in ("checkpoint", "temperature", "top_p"):
+        options[f"{name}s"] = options.pop(name) or ()
     from ..inference.batch.run import run_batch
 
     finished = run_batch(*options.pop("jobs"), **options)

@@ -17,7 +17,7 @@ app = typer.Typer()
 
 @app.command()
 def quotes(
-    files: Annotated[list[str], Argument(metavar="FILE.mid...", help="MIDI files, or folders.")],
+    files: Annotated[list[str], Argument(metavar="FILE.mid", help="MIDI files, or folders.")],
     lake: Annotated[
         str | None, Option("--lake", metavar="LAKE", help="[default: the checkpoint's own]")
     ] = None,
@@ -90,7 +90,7 @@ def _lines(results: list["Checked"]) -> Iterator[str]:
             yield f"{name}: QUOTES, in {max(found.share, 0.01):.0%} of its {found.n_notes:,} notes."
         else:
             nearest = "Nearest:" if found.matches else "No piece comes near."
-            yield f"{name}: no quotation in its {found.n_notes:,} notes. {nearest}"
+            yield f"{name}: no quotation. {nearest}"
         for match in found.matches:
             yield from _match_lines(match)
         if result.not_measured:

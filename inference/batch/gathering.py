@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 from ...features.registration import prompt_provenance
 from ...support.errors import NotelakeError
 from ...support.provenance import PARTS, Provenance
+from ..piano.sampling import Sampling
 from .catalogue import COMPOSE, CONTINUE, SONG, TASKS
 from .folder import HUMAN
 from .held_out import HeldOut
@@ -23,6 +26,8 @@ class Settings:
     """The options of `notelake batch`; docs/evaluation.md explains them."""
 
     checkpoints: Sequence[str | Path] = ()
+    temperatures: Sequence[float] = ()
+    top_ps: Sequence[float] = ()
     seeds: int = 1
     seconds: float = 30.0
     lake: str | Path | None = None
@@ -57,6 +62,8 @@ def check(settings: Settings, sources: Sequence[str | Path]) -> None:
             raise NotelakeError(
                 f"--{name.replace('_', '-')} must be above 0, and at most {MAX_JOBS:,}."
             )
+    for sampling in _combinations({"temperature": settings.temperatures, "top_p": settings.top_ps}):
+        Sampling(**sampling)
     choices = {
         "tasks": (settings.tasks, TASKS),
         "skip": (settings.skip, SKIPPABLE),
@@ -82,12 +89,16 @@ def held_out_of(lake: str | Path, settings: Settings, folder: Path) -> HeldOut:
 
 def crossed(jobs: Sequence[Job], settings: Settings) -> list[Job]:
     """What a job leaves open is filled in every way that the settings list."""
-    filled = []
-    for job in jobs:
-        filled += _filled(job, settings)
-        if len(filled) > MAX_JOBS:
-            raise NotelakeError(f"That is over the limit of {MAX_JOBS:,} jobs in a batch.")
-    return filled
+    choices = [(job, _players(job, settings), _seeds(job, settings)) for job in jobs]
+    if sum(len(players) * len(seeds) for _, players, seeds in choices) > MAX_JOBS:
+        raise NotelakeError(f"That is over the limit of {MAX_JOBS:,} jobs in a batch.")
+    usual = {CONTINUE: {"seconds": settings.seconds}, COMPOSE: {}, SONG: {}}
+    return [
+        replace(job, options=usual[job.task] | player | job.options | {"seed": seed})
+        for job, players, seeds in choices
+        for player in players
+        for seed in seeds
+    ]
 
 
 def with_others(
@@ -133,17 +144,22 @@ def lake_jobs(held_out: HeldOut, settings: Settings) -> list[Job]:
     return jobs + (held_out.songs(settings.limit) if SONG in settings.tasks else [])
 
 
-def _filled(job: Job, settings: Settings) -> list[Job]:
-    usual = {"seconds": settings.seconds} if job.task == CONTINUE else {}
-    is_open = job.task != SONG and not job.output and "checkpoint" not in job.options
-    checkpoints = [
-        None if str(each) == STARTER else Path(each).absolute() for each in settings.checkpoints
+def _players(job: Job, settings: Settings) -> list[dict[str, Any]]:
+    if job.task == SONG or job.output:
+        return [{}]
+    paths = [
+        None if str(each) == STARTER else Path(each).expanduser().absolute()
+        for each in settings.checkpoints
     ]
-    players = [{"checkpoint": each} for each in checkpoints] if is_open and checkpoints else [{}]
-    n_seeds = 1 if job.output else job.candidates * (1 if "seed" in job.options else settings.seeds)
-    first, picked_from = job.options.get("seed", 0), job.candidates if job.output else 1
-    return [
-        replace(job, options=usual | player | job.options | {"seed": seed}, candidates=picked_from)
-        for player in players
-        for seed in range(first, first + min(n_seeds, MAX_JOBS + 1))
-    ]
+    listed = {"checkpoint": paths, "temperature": settings.temperatures, "top_p": settings.top_ps}
+    return _combinations({name: each for name, each in listed.items() if name not in job.options})
+
+
+def _combinations(listed: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    given = {name: values for name, values in listed.items() if values}
+    return [dict(zip(given, values, strict=True)) for values in product(*given.values())]
+
+
+def _seeds(job: Job, settings: Settings) -> range:
+    first, n_runs = job.options.get("seed", 0), 1 if "seed" in job.options else settings.seeds
+    return range(first, first + (1 if job.output else n_runs * job.candidates))

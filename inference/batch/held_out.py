@@ -54,6 +54,14 @@ class HeldOut:
     def __str__(self) -> str:
         return f"the {self.part} part of the split {self.split}"
 
+    def check(self) -> None:
+        names = self.snapshot.query("SELECT DISTINCT name FROM splits ORDER BY 1")[0].to_pylist()
+        if self.split not in names:
+            advice = (
+                f"Choose with --split: {', '.join(names)}." if names else "Run `notelake split`."
+            )
+            raise NotelakeError(f"The lake has no split named {self.split}. {advice}")
+
     def continuations(self, n_each: int, seconds: float) -> list[Job]:
         """Each kind of cut starts at other pieces, so that as many as possible are heard."""
         jobs = []
@@ -63,9 +71,8 @@ class HeldOut:
                 islice(filter(None, (self._cut(p, kind, seconds) for p in pieces)), n_each)
             )
             if len(found) < n_each:
-                self.notices.append(
-                    f"Only {len(found)} of {n_each} prompts could be cut as {kind}."
-                )
+                some = f"Only {len(found)} of {n_each} prompts" if found else "No prompt"
+                self.notices.append(f"{some} could be cut as {kind}.")
             jobs += found
         if not jobs:
             raise NotelakeError(

@@ -131,7 +131,9 @@ def _value(column: str, cell: str, home: Path) -> Any:
         raise NotelakeError(
             f'meter is "{cell}": the spreadsheet took it for a date. Format the column as text.'
         )
-    return parse_number(cell, column) if column in FRACTIONAL else cell
+    return (
+        parse_number(cell, column) if column in FRACTIONAL else unicodedata.normalize("NFC", cell)
+    )
 
 
 def _found(cell: str, home: Path) -> Path | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -108,6 +109,12 @@ def with_ids(
     ]
 
 
+def folded(name: str) -> str:
+    """To compare names that people or other tools have typed again."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return "-".join("".join(c if c.isalnum() else " " for c in plain).split())
+
+
 def _request(job: Job, contents: Contents) -> str:
     # Compositions share no prompt, so each seed is a request of its own.
     ignored = (*OF_SYSTEM, "seconds", *["seed"] * (job.task != COMPOSE))
@@ -125,7 +132,7 @@ def _title(job: Job) -> str:
 def _plain_name(job: Job) -> str:
     """Fit to be a file's name on any system."""
     name = job.item or (_title(job).lower() if job.task == COMPOSE else _title(job))
-    return re.sub(r"[^\w.]+", "-", name)[:60].strip("-.") or job.task
+    return re.sub(r"[^\w.]+", "-", unicodedata.normalize("NFC", name))[:60].strip("-.") or job.task
 
 
 def _short_names(paths: set[Path]) -> dict[Any, str]:

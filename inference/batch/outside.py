@@ -1,7 +1,6 @@
 """What was played elsewhere: other systems' folders, and the true continuations of the prompts."""
 
 import statistics
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,12 +13,13 @@ from ...music.piece import US_PER_S
 from ...support.errors import NotelakeError
 from ...support.store import write_file
 from ...support.tables import csv_bytes
+from ..memorisation.files import MIDI_SUFFIXES
 from .catalogue import COMPOSE, CONTINUE, SONG
 from .folder import HUMAN
 from .jobs import Job
-from .naming import OF_SYSTEM
+from .naming import OF_SYSTEM, folded
 
-MIDI_SUFFIXES, AUDIO_SUFFIXES = (".mid", ".midi"), (".wav", ".flac", ".mp3", ".ogg")
+AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg")
 LONG_ENOUGH = 0.9  # of the length asked for
 REQUEST_COLUMNS = ("at", "seconds", "bars", "key", "tempo", "meter", "form", "style", "chords")
 
@@ -45,7 +45,7 @@ def outside_jobs(
     """A file or song folder answers the item that its name begins with: ITEM.mid, ITEM_2.mid, ITEM/1.mid."""
     if not folder.is_dir():
         raise NotelakeError(f"--outside {system}: {folder} is not a folder.")
-    items = {_folded(item): item for item in requests}
+    items = {folded(item): item for item in requests}
     jobs, strays, n_answers = [], [], Counter[str]()
     for output in _outputs(folder):
         name = output.relative_to(folder).as_posix()
@@ -123,11 +123,6 @@ def _outputs(folder: Path) -> list[Path]:
 
 def _item_of(name: str, items: dict[str, str]) -> str | None:
     """The longest that fits."""
-    name = _folded(name) + "/"
+    name = folded(name) + "/"
     ends = (end for end in range(len(name) - 1, 0, -1) if not name[end].isalnum())
     return next((items[name[:end]] for end in ends if name[:end] in items), None)
-
-
-def _folded(name: str) -> str:
-    plain = unicodedata.normalize("NFC", name).casefold()
-    return "-".join("".join(c if c.isalnum() else " " for c in plain).split())

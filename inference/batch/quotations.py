@@ -11,22 +11,19 @@ from ...support.errors import NotelakeError
 from ...support.progress import progress
 from ...support.provenance import Provenance
 from ..memorisation import quotes
+from ..memorisation.sources import checkpoint_of
 from .folder import HUMAN, Match, Sample
 from .samples import reason_of, save, with_measures, without
 
 NAMES = ("quoted", "quoted_share")
 
 
-def checkpoint_of(sample: Sample) -> Provenance | None:
-    parents = sample.provenance.parents if sample.provenance else []
-    return next((parent for parent in parents if parent.kind == "checkpoint"), None)
-
-
 def searched(
     samples: Sequence[Sample], batch: Path, lake: str | None, is_skipped: bool
 ) -> list[Sample]:
     """Humans are searched too, against every checkpoint: that shows prompts that are not held out."""
-    checkpoints = {c.artifact_id: c for s in samples if s.midi and (c := checkpoint_of(s))}
+    makers = {s.id: checkpoint_of(s.provenance) for s in samples if s.midi}
+    checkpoints = {each.artifact_id: each for each in makers.values() if each}
     opened: dict[str, quotes.Index | str] = {}
 
     def index_of(checkpoint: Provenance) -> quotes.Index | str:
@@ -40,11 +37,7 @@ def searched(
     def search(sample: Sample) -> Sample:
         if is_skipped:
             return without(sample, NAMES, "Left out by --skip memorisation.")
-        own = (
-            checkpoints.values()
-            if sample.system == HUMAN
-            else filter(None, [checkpoint_of(sample)])
-        )
+        own = checkpoints.values() if sample.system == HUMAN else filter(None, [makers[sample.id]])
         found = [*map(index_of, own)] or [
             "It comes from no checkpoint whose training data is known."
         ]

@@ -1,12 +1,11 @@
 """A finished batch into a lake, where SQL can compare it and takedowns can find it."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
 from ...support.provenance import Provenance, made_from
+from ..memorisation.sources import checkpoint_of, training_shards
 from .folder import Batch, Sample
-from .quotations import checkpoint_of
 
 
 def batch_provenance(batch_id: str, samples: list[Sample]) -> Provenance:
@@ -31,9 +30,10 @@ def record(batch: Batch, provenance: Provenance, lake: str) -> None:
 def _row(batch: Batch, sample: Sample) -> dict[str, Any]:
     from ...catalog.piece_ids import PIECE_ID_LENGTH
 
-    made, checkpoint, file = sample.provenance, checkpoint_of(sample), sample.midi or sample.song
+    made, file = sample.provenance, sample.midi or sample.song
+    checkpoint = checkpoint_of(made)
     prompts = [p.details["sha256"] for p in (made.parents if made else []) if p.kind == "prompt"]
-    shards = {each.artifact_id for each in _ancestors(checkpoint) if each.kind == "shards"}
+    teachers = training_shards(checkpoint) if checkpoint else {}
     return {
         **{name: getattr(sample, name) for name in ("system", "task", "item", "title", "cut")},
         **{name: getattr(sample, name) for name in ("seed", "seconds", "error")},
@@ -42,7 +42,7 @@ def _row(batch: Batch, sample: Sample) -> dict[str, Any]:
         "location": file and str(batch.path / file),
         "prompt_piece_id": prompts[0][:PIECE_ID_LENGTH] if prompts else None,
         "checkpoint_id": checkpoint and checkpoint.artifact_id,
-        "shards_ids": sorted(shards),
+        "shards_ids": sorted(id for id, each in teachers.items() if each.kind == "shards"),
         "license_tier": made and made.license_tier,
         "options": json.dumps(sample.options, sort_keys=True),
         "measures": [
@@ -54,9 +54,3 @@ def _row(batch: Batch, sample: Sample) -> dict[str, Any]:
             for name in sorted(sample.measures | sample.not_measured)
         ],
     }
-
-
-def _ancestors(provenance: Provenance | None) -> Iterator[Provenance]:
-    for parent in provenance.parents if provenance else ():
-        yield parent
-        yield from _ancestors(parent)

@@ -66,10 +66,12 @@ def run_batch(
     lake = lake or checkpoints.lake(jobs)
     held_out = held_out_of(lake, settings, folder / SOURCES) if lake else None
     lake = held_out and held_out.snapshot.lake.store.location
+    if prompts := held_out if any(map(is_lake, sources)) else None:
+        prompts.check()
 
     claim(store, {"kind": "batch"}, None)
-    if held_out and any(map(is_lake, sources)):
-        jobs = crossed(lake_jobs(held_out, settings), settings) + jobs
+    if prompts:
+        jobs = crossed(lake_jobs(prompts, settings), settings) + jobs
     contents = contents_reader()
     asked, notices = with_others(with_items(with_systems(jobs), contents), settings, held_out, lake)
     jobs = with_ids(asked, contents, checkpoints.id_of)

@@ -14,21 +14,12 @@ from ...support.text import decode
 from .catalogue import MEASURES, TASKS, Measure, imported
 from .folder import Batch, Sample
 from .jobs import EMPTY, parse_number
+from .naming import folded
 
-FACTS = (
-    "sample",
-    "system",
-    "task",
-    "item",
-    "title",
-    "cut",
-    "seed",
-    "status",
-    "error",
-    "file",
-    "tier",
-)
+FACTS = ("sample", "system", "task", "item", "title", "cut", "seed")
+FACTS += ("status", "error", "file", "tier")
 NAMES_SAMPLE = ("sample", "file", "id", "filename", "file_name", "path")
+NUMBER = re.compile(r"['+−-]*[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 SAMPLE_ID = re.compile(rf"(?:{'|'.join(TASKS)})-[0-9a-f]{{12}}")
 
 
@@ -62,7 +53,7 @@ def with_scores(
     rows, by_id, by_item = read_scores(table), {}, defaultdict(list)
     for sample in (sample for sample in samples if sample.error is None):
         by_id[sample.id] = sample
-        by_item[sample.item].append(sample)
+        by_item[folded(sample.item)].append(sample)
     columns, scores = _score_columns(rows, table), dict[str, dict[str, float]]()
     for row in rows:
         try:
@@ -93,13 +84,16 @@ def with_scores(
 
 def _score_columns(rows: Sequence[Row], table: Path) -> dict[str, str]:
     """Those with any number, and the names of their measures. Ours keep their own names."""
-    numeric = (
-        c for row in rows for c, v in row.cells.items() if re.fullmatch(r"['+-]*[\d.,]+(e.\d+)?", v)
-    )
+    numeric = [(c, v) for row in rows for c, v in row.cells.items() if NUMBER.fullmatch(v)]
+    with_comma, with_point = ([v for _, v in numeric if mark in v] for mark in ",.")
+    if with_comma and (thousands := [v for v in with_point if re.fullmatch(r"[1-9]\d*\.\d{3}", v)]):
+        raise NotelakeError(
+            f"{table} has both {with_comma[0]} and {thousands[0]}. Leave out the marks between thousands."
+        )
     is_our_table = all("status" in row.cells for row in rows)
     return {
         column: column_name(f"{table.stem} {column}") if column in MEASURES else column
-        for column in numeric
+        for column, _ in numeric
         if column not in (*FACTS, *NAMES_SAMPLE) and not (is_our_table and column in MEASURES)
     }
 
@@ -113,8 +107,8 @@ def _sample_of(
         return by_id.get(named[0])
     fitting = [
         sample
-        for sample in by_item.get(cells.get("item", ""), ())
-        if cells.get("system", sample.system) == sample.system
+        for sample in by_item.get(folded(cells.get("item", "")), ())
+        if folded(cells.get("system", sample.system)) == folded(sample.system)
         and ("seed" not in cells or parse_number(cells["seed"], "seed") == sample.seed)
     ]
     if len(fitting) > 1:

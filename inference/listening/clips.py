@@ -12,9 +12,10 @@ from ...music.midi_reader import read_midi
 from ...music.piece import US_PER_S, Piece, select
 from ...support.errors import NotelakeError
 from ..batch.catalogue import COMPOSE, CONTINUE, SONG
+from ..batch.cuts import excerpt
 from ..batch.folder import Batch, Sample
 from ..piano_sound import TAIL_S, piano_audio
-from ..report.sounds import excerpt, mp3_bytes
+from ..report.sounds import mp3_bytes
 from ..song import effects
 from ..song.mix import loudness_lufs
 from .design import JOIN, Round, Trial

@@ -11,11 +11,11 @@ from ...features.registration import prompt_provenance
 from ...music.midi_reader import read_midi
 from ...support.errors import NotelakeError
 from ...support.progress import progress
-from ...support.provenance import Provenance
 from ...training.checkpoints import read_checkpoint
-from .quotes import Index, Quotes, find_quotes, open_index
+from .quotes import Index, OutOfReach, Quotes, find_quotes, open_index
+from .sources import checkpoint_of
 
-SUFFIXES = (".mid", ".midi")
+MIDI_SUFFIXES = (".mid", ".midi")
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,13 @@ def check_files(
         raise NotelakeError("--from must be a number of seconds, 0 or more.")
     files, given = _midi_files(paths), checkpoint and read_checkpoint(checkpoint).provenance
     made = [prompt_provenance(file, None) for file in files]
-    models = [None if whole_lake else given or _checkpoint_of(each) for each in made]
+    models = [None if whole_lake else given or checkpoint_of(each) for each in made]
     indexes: dict[str | None, Index | str] = {}
     for id, model in {model and model.artifact_id: model for model in models}.items():
         try:
             indexes[id] = open_index(model, lake, shards, index_folder, allow_gaps=True)
+        except OutOfReach as error:
+            indexes[id] = f"{error} Give their --lake or --shards, or search a --whole-lake."
         except NotelakeError as error:
             indexes[id] = str(error)
     results = []
@@ -75,14 +77,10 @@ def _check(file: Path, from_s: float, index: Index | str) -> Checked:
     return Checked(str(file), from_s, index.searched, quotes, index.gaps)
 
 
-def _checkpoint_of(made: Provenance) -> Provenance | None:
-    return next((parent for parent in made.parents if parent.kind == "checkpoint"), None)
-
-
 def _midi_files(paths: Sequence[str | Path]) -> list[Path]:
     files = []
     for path in (Path(each).expanduser() for each in paths):
-        inside = (p for p in sorted(path.rglob("[!.]*")) if p.suffix.lower() in SUFFIXES)
+        inside = (p for p in sorted(path.rglob("[!.]*")) if p.suffix.lower() in MIDI_SUFFIXES)
         found = [file for file in (inside if path.is_dir() else [path]) if file.is_file()]
         if not found:
             raise NotelakeError(f"{path} is neither a file nor a folder with MIDI files.")

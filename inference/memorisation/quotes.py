@@ -25,6 +25,10 @@ EXACT_S, EXACT_SHARE = 0.012, 0.9
 EARLY_S = 0.06  # a note this far ahead of a bar line belongs to the new bar
 
 
+class OutOfReach(NotelakeError):
+    """A checkpoint's training pieces are in none of the places given."""
+
+
 @dataclass(frozen=True)
 class Index:
     searched: str  # in words: which pieces, and from where
@@ -90,7 +94,7 @@ def open_index(
         sources, gaps = [whole_source(snapshot_of(lake))] if lake else [], None
         sources += [shard_source(open_shards(each)) for each in shards]
     if gaps and not (allow_gaps and sources):
-        raise NotelakeError(gaps)
+        raise OutOfReach(gaps)
     if not sources:
         raise NotelakeError("There is nothing to search. Give --checkpoint, --lake or --shards.")
     searched = " and ".join(source.description for source in sources)

@@ -18,6 +18,11 @@ from .lake_source import known_source, snapshot_of
 PIECES_AT_ONCE = 256
 
 
+def checkpoint_of(made: Provenance | None) -> Provenance | None:
+    """The one that made a generation."""
+    return next((p for p in made.parents if p.kind == "checkpoint"), None) if made else None
+
+
 def training_shards(made: Provenance) -> dict[str, Provenance]:
     """The shard sets of every stage and every earlier checkpoint, by id. A prompt teaches nothing.
 
@@ -50,7 +55,7 @@ def training_sources(
         source, found = known_source(snapshot, list(wanted.values()))
         wanted = {id: shards for id, shards in wanted.items() if id not in found}
         sources += [source] if source else []
-        reasons.append(f"The lake {location} does not know them.")
+        reasons.append("The lake does not know them.")
     for shards in folders:
         if wanted.pop(shards.provenance.artifact_id, None):
             sources.append(shard_source(shards))
@@ -60,8 +65,7 @@ def training_sources(
         return sources, None
     names = " and ".join(f"the {each.kind} {id}" for id, each in wanted.items())
     lost = f"The training pieces of {names} cannot be reached."
-    advice = "Give their lake or their shard folder, or search a whole lake instead."
-    return sources, " ".join([lost, *(reasons or ["The provenance names no lake."]), advice])
+    return sources, " ".join([lost, *(dict.fromkeys(reasons) or ["The provenance names no lake."])])
 
 
 def shard_source(shards: Shards) -> Source:

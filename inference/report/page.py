@@ -25,7 +25,7 @@ from .views import ASSETS, write_view
 PAGE = "report.html"
 LISTENING, LISTENING_FORMAT = "listening", 1  # the batch's folder of results, one file a test
 OUR_ASSET = re.compile(r"[0-9a-f]{24}\..*(js|mp3|partial)")
-MAX_DETAIL_LENGTH = 40
+MAX_DETAIL_LENGTH, UNSHOWN_DETAIL = 40, re.compile("checksum|tier|^is_")
 
 
 def write_report(folder: str | Path) -> Path:
@@ -54,7 +54,7 @@ def write_report(folder: str | Path) -> Path:
         "inference.report",
         PAGE,
         batch=batch,
-        tier=most_restricted(system.tier for system in batch.systems),
+        tier=most_restricted(_tier(batch, s) for s in batch.samples if s.error is None),
         totals=_totals(batch),
         terms={system.name: _terms(batch, system.name) for system in batch.systems},
         details_of=_details,
@@ -132,7 +132,7 @@ def _totals(batch: Batch) -> dict[str, int]:
         "failed": sum(sample.error is not None for sample in batch.samples),
     }
     if quoted := [sample.measures["quoted"] for sample in made if "quoted" in sample.measures]:
-        totals["quote training data"] = round(sum(quoted))
+        totals[f"of {len(quoted):,} quote training data"] = round(sum(quoted))
     return totals
 
 
@@ -160,7 +160,7 @@ def _details(provenance: Provenance) -> str:
     plain = {
         name.replace("_", " "): f"{value:.4g}" if isinstance(value, float) else str(value)
         for name, value in provenance.details.items()
-        if isinstance(value, str | int | float)
+        if isinstance(value, str | int | float) and not UNSHOWN_DETAIL.search(name)
     }
     return ", ".join(f"{k} {text}" for k, text in plain.items() if len(text) <= MAX_DETAIL_LENGTH)
 

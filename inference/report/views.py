@@ -22,9 +22,10 @@ from ...support.provenance import digest
 from ...support.store import write_file
 from ...support.tables import from_cell, read_rows
 from ...support.text import decode
+from ..batch.cuts import excerpt
 from ..batch.folder import Batch, Sample
 from ..piano_sound import PEDAL_DOWN, piano_audio
-from .sounds import MP3_DELAY_SAMPLES, excerpt, mp3_bytes
+from .sounds import MP3_DELAY_SAMPLES, mp3_bytes
 
 ASSETS = "report"
 VERSION = 1  # of the views and of the piano's sound. A new one has every view made again.

@@ -97,7 +97,7 @@ function differenceOf(measure, row, system, digits) {
   const [mean, low, high, n, isPaired] = found;
   const verdict = verdictOf(measure, row, system);
   return element(`div.difference.${verdict}`, { title: `${isPaired ? "Paired" : "Unpaired"}, on ${counted(n, unit)}` },
-    VERDICTS[verdict][0], signed(mean, digits),
+    VERDICTS[verdict][0], low === 0 && high === 0 ? "no difference" : signed(mean, digits),
     low !== high && ` (${figure(low, digits)} to ${figure(high, digits)})`, !isPaired && unit === "prompt" && " unpaired");
 }
 

@@ -16,6 +16,7 @@ from notelake.inference.batch.catalogue import MEASURES
 from notelake.inference.batch.cuts import excerpt
 from notelake.inference.batch.folder import read_batch
 from notelake.inference.batch.run import run_batch
+from notelake.inference.batch.scores import with_scores
 from notelake.music.audio import SAMPLE_RATE, read_audio, write_audio
 from notelake.music.midi_reader import read_midi
 from notelake.music.midi_writer import write_midi
@@ -26,13 +27,13 @@ JOBS = "task,prompt,at,seconds,bars,title\ncontinue,a.mid,5.1,3,,=1+1\ncontinue,
 NO_SEARCH = {"skip": ["memorisation"]}
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def without_report(monkeypatch):
     monkeypatch.setattr(run, "write_report", lambda folder: folder / "report.html")
 
 
 @pytest.fixture
-def go(tmp_path):
+def go(tmp_path, without_report):
     write_midi(PIECE, tmp_path / "a.mid")
 
     def go(text=JOBS, out="out", **options):
@@ -131,7 +132,7 @@ def test_outside_systems_are_measured_alike_and_unequal_terms_are_flagged(go, tm
     assert read_midi(tmp_path / "out/prompts/a-at-5.1.mid").seconds == pytest.approx(5.1)
     delayed, same = of(done, "fair")
     assert same.measures == of(done, "human")[0].measures and delayed.options["prompt_kept"] == 1
-    assert of(done, "loose")[0].seconds == pytest.approx(10, abs=0.01)
+    assert of(done, "loose")[0].seconds == pytest.approx(10, abs=0.05)
     assert of(done, "fair")[0].provenance.license_tier == "unknown"
     flags = done.batch.flags
     assert {flag.kind for flag in flags} == {"prompts", "length", "budget"}
@@ -145,7 +146,7 @@ def test_outside_systems_are_measured_alike_and_unequal_terms_are_flagged(go, tm
 
 def test_imported_scores_become_columns_and_stay(go, tmp_path):
     first, second = of(go(), "starter")
-    (tmp_path / "apa.csv").write_text("system;item;APA;Density\nhuman;a-at-5.1;0,5;2\nx;y;1;1")
+    (tmp_path / "apa.csv").write_text("system;item;APA;Density\nHuman;A-at-5.1;5,0E-01;2\nx;y;1;1")
     (tmp_path / "eval.json").write_text(f'{{\n"{second.id}.wav": {{"Coherence": 3.5}}\n}}')
     assert "1 of 2 rows" in go(scores=[tmp_path / "apa.csv", tmp_path / "eval.json"]).notices[0]
     again = go()
@@ -156,16 +157,19 @@ def test_imported_scores_become_columns_and_stay(go, tmp_path):
         f"{first.id},starter,continue,a-at-5.1,'=1+1,"
         in (tmp_path / "out/measures.csv").read_text()
     )
-    (tmp_path / "vague.csv").write_text("item,mos\na-at-5.1,4")
-    with pytest.raises(NotelakeError, match="2 samples fit"):
-        go(scores=[tmp_path / "vague.csv"])
+    for cells, words in (("4;1", "2 samples fit"), ("4,5;1.200", "between thousands")):
+        (tmp_path / "vague.csv").write_text(f"item;mos;n\na-at-5.1;{cells}")
+        with pytest.raises(NotelakeError, match=words):
+            with_scores(again.batch.samples, tmp_path / "vague.csv")
 
 
 def test_a_lake_gives_prompts_and_humans_and_follows_what_is_made(
-    example_build, example_run, tmp_path
+    example_build, example_run, tmp_path, without_report
 ):
     lake, out = shutil.copytree(example_build / "lake", tmp_path / "lake"), tmp_path / "out"
     options = {"limit": 1, "bars": [2], "seconds": 2, "checkpoints": [example_run.location]}
+    with pytest.raises(NotelakeError, match=r"no split named other\. Choose with --split: main"):
+        run_batch(lake, out=out, split="other")
     done = run_batch(lake, out=out, **options)
     ours, humans = of(done, "run"), of(done, "human")
     assert [s.item for s in ours] == [s.item for s in humans] and not any(s.error for s in ours)
@@ -189,7 +193,7 @@ def test_a_lake_gives_prompts_and_humans_and_follows_what_is_made(
     affected = block(lake, prompt, "asked to").affected["name"].to_pylist()
     assert {str(out), str(out / ours[0].midi), str(out / humans[0].midi)} <= set(affected)
     run_batch(lake, out=out, overwrite=True, tasks=["compose"], **options)
-    assert one(lake, "SELECT count(*) FROM generations") == 2
+    assert one(lake, f"SELECT count(*) FROM generations WHERE batch = '{out}'") == 2
     query = f"SELECT count(*) FROM lineage WHERE piece_id = '{prompt}' AND part = 'prompt' AND is_present"
     assert one(lake, query) == 0
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from notelake.inference.batch.gathering import Settings, crossed
+from notelake.inference.batch.gathering import Settings, check, crossed
 from notelake.inference.batch.jobs import read_jobs
 from notelake.inference.batch.naming import contents_reader, with_ids, with_items, with_systems
 from notelake.support.errors import NotelakeError
@@ -93,6 +93,15 @@ def test_systems_are_named_by_what_differs(table):
     jobs = named(table("task,bars,temperature,top_p\ncompose,8,0.5,0.9\ncompose,8,1,0.9\nsong"))
     names = ["starter, temperature 0.5", "starter, temperature 1.0", "band"]
     assert [job.system for job in jobs] == names and jobs[0].item == jobs[1].item
+
+
+def test_sampling_options_are_crossed_where_a_row_leaves_them_open(table):
+    jobs = named(
+        table("task,bars,temperature\ncompose,8,\ncompose,4,2\nsong"), temperatures=[0.5, 1]
+    )
+    assert [job.options.get("temperature") for job in jobs] == [0.5, 1, 2, None]
+    with pytest.raises(NotelakeError, match="top-p"):
+        check(Settings(top_ps=[0.9, 2]), ["jobs.csv"])
 
 
 def test_an_id_follows_the_prompt_s_content_and_not_its_name(table, tmp_path):
