@@ -167,18 +167,21 @@ def lengths(corpora, work):
         subprocess.run([sys.executable, __file__, corpora, work, str(n_steps)], check=True)
 
 
-def one_length(work, n_steps):
-    import resource
+def peak_kb():
+    """Unlike getrusage's, it does not start from the parent's."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
+
+def one_length(work, n_steps):
     short, task = (
         task_of(work, context=64, batch_size=1),
         task_of(work, context=n_steps, batch_size=1),
     )
     short.loss(task.model, short.batch(0)).objective.backward()
     batch = max((task.batch(i) for i in range(30)), key=lambda batch: batch["targets"].sum())
-    before_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before_kb = peak_kb()
     took_s = seconds(lambda: task.loss(task.model, batch).objective.backward())[1]
-    added_gb = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before_kb) / 1e6
+    added_gb = (peak_kb() - before_kb) / 1e6
     print(f"{n_steps:,} events, forward and backward: {took_s:.2f} s, {added_gb:.2f} GB.")
 
 

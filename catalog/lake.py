@@ -31,6 +31,7 @@ from deltalake.transaction import (
 from ..support.errors import NotelakeError
 from ..support.provenance import read_json, write_json
 from ..support.store import Store, store_at
+from ..support.tables import Frame
 from .schemas import SCHEMAS, parquet_options
 
 if TYPE_CHECKING:
@@ -67,9 +68,15 @@ class Lake:
         now = Snapshot(self, {name: table for name, table in tables.items() if table})
         return now if as_of_version is None else now.rewound(as_of_version)
 
-    def sql(self, query: str, as_of_version: int | None = None) -> pa.Table:
-        """Run one read-only query over the views."""
-        return self.snapshot(as_of_version).queries.ask(query).read_all()
+    def sql(self, query: str, as_of_version: int | None = None, **frames: Frame) -> pa.Table:
+        """Run one read-only query over the views, and over your own frames by their names."""
+        queries = self.snapshot(as_of_version).queries
+        for name, frame in frames.items():
+            queries.add_frame(name, pa.table(frame))
+        try:
+            return queries.ask(query).read_all()
+        except (OSError, pa.ArrowException) as error:  # it failed after its first rows
+            raise NotelakeError(str(error)) from error
 
     def write(self, table: str, rows: Rows, successor_of: str | None = None) -> DataFile:
         schema, name = SCHEMAS[table], f"{uuid.uuid4().hex}.parquet"

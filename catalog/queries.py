@@ -65,6 +65,11 @@ class Queries:
         self._define_all_in(sql)
         return self.connection.sql(sql, params=parameters or None).to_arrow_table()
 
+    def add_frame(self, name: str, rows: pa.Table) -> None:
+        if name.lower() in (*sql_files("views"), *SCHEMAS, "history"):
+            raise NotelakeError(f"The lake has its own {name}. Give the frame another name.")
+        self.connection.register(name, rows)
+
     def ask(self, sql: str) -> pa.RecordBatchReader:
         """Run a user's text, which must be a single query: even a sandboxed COPY could write."""
         try:

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from ..support.errors import NotelakeError
 from ..support.path_matching import PathFinder
-from ..support.tables import NoHeader, read_rows
+from ..support.tables import Frame, NoHeader, Table, name_of, rows_of
 from ..support.text import decode
 from .declarations import COLUMN_NAMES, PATH_COLUMNS, checked, fact_in, path_in
 from .families import up_to_date
@@ -35,9 +35,9 @@ class Leaks:
     not_in_lake: list[str]
 
 
-def check_split(lake: Lake | str | Path, listing: str | Path) -> Leaks:
+def check_split(lake: Lake | str | Path, listing: Table) -> Leaks:
     """`listing` is a table with paths and parts, JSON with a list per part, or a folder of lists."""
-    entries = list(dict.fromkeys(_entries(Path(listing))))
+    entries, listing = list(dict.fromkeys(_entries(listing))), name_of(listing)
     if not entries:
         raise NotelakeError(f"{listing} puts no file in a part named train, validation or test.")
     snapshot = up_to_date(open_lake(lake))
@@ -67,8 +67,11 @@ def check_split(lake: Lake | str | Path, listing: str | Path) -> Leaks:
     return Leaks(rows, len(listed), sum(row["part"] != "train" for row in listed), absent)
 
 
-def _entries(listing: Path) -> Iterator[Entry]:
-    if not listing.is_dir():
+def _entries(listing: Table) -> Iterator[Entry]:
+    if isinstance(listing, Frame):
+        yield from _table(listing)
+        return
+    if not (listing := Path(listing)).is_dir():
         yield from _by_part_lists(listing) or _table(listing)
         return
     for child in sorted(listing.iterdir()):
@@ -81,9 +84,7 @@ def _paths_in(child: Path) -> list[str]:
     if child.is_dir():
         return [str(path.absolute()) for path in sorted(child.rglob("*.[mM][iI][dD]*"))]
     with suppress(NoHeader):
-        return list(
-            filter(None, map(path_in, read_rows(child.read_bytes(), str(child), PATH_COLUMNS)))
-        )
+        return list(filter(None, map(path_in, rows_of(child, PATH_COLUMNS))))
     lines = (line.strip().strip('"') for line in decode(child.read_bytes()).splitlines())
     return list(filter(None, lines))
 
@@ -100,8 +101,8 @@ def _by_part_lists(listing: Path) -> list[Entry]:
     return []
 
 
-def _table(listing: Path) -> Iterator[Entry]:
-    rows = read_rows(listing.read_bytes(), str(listing), KEY_COLUMNS)
+def _table(table: Table) -> Iterator[Entry]:
+    rows, listing = rows_of(table, KEY_COLUMNS), name_of(table)
     if rows and not any(
         column in row.cells for row in rows for column in COLUMN_NAMES["official_split"]
     ):
@@ -109,5 +110,5 @@ def _table(listing: Path) -> Iterator[Entry]:
     for row in rows:
         key = row.cells.get("piece_id") or row.cells.get("sha256") or path_in(row)
         is_excluded = row.cells.get("part", "").lower() == "excluded"
-        if key and not is_excluded and (part := fact_in(row, "official_split", str(listing))):
+        if key and not is_excluded and (part := fact_in(row, "official_split", listing)):
             yield key, part

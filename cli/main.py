@@ -26,7 +26,7 @@ EXTRAS = {
     **dict.fromkeys(
         ("opencc", "piper", "pretty_midi", "pyphen", "pypinyin", "scipy", "swift_f0"), "song"
     ),
-    "janome": "measures",
+    **dict.fromkeys(("janome", "transformers"), "measures"),
     **dict.fromkeys(("demucs", "diffusers"), "audio"),
     **dict.fromkeys(("dask", "distributed"), "cluster"),
 }

@@ -1,11 +1,10 @@
 """What is declared about each file of a source, by its layout and by the user."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from ..catalog.declarations import PATH_COLUMNS, checked
 from ..support.errors import NotelakeError
-from ..support.tables import NoHeader, read_rows
+from ..support.tables import NoHeader, Table, name_of, read_rows, rows_of
 from .labels import attach_labels
 from .layouts import LAYOUTS, PLAIN
 from .listing import Facts, Listing
@@ -31,7 +30,7 @@ class Description:
 
 
 def declarations(
-    layout: str | None, license: str | None, rights: str | None, metadata: str | Path | None
+    layout: str | None, license: str | None, rights: str | None, metadata: Table | None
 ) -> Declarations:
     """Check the options before any work is done."""
     layout = layout and layout.lower().removesuffix("-piano").removesuffix("-midi")
@@ -42,8 +41,7 @@ def declarations(
     facts = {"license": checked("license", license), "rights": checked("rights", rights)}
     table = None
     if metadata is not None:
-        rows = read_rows(Path(metadata).read_bytes(), str(metadata), PATH_COLUMNS)
-        table = metadata_table(rows, str(metadata))
+        table = metadata_table(rows_of(metadata, PATH_COLUMNS), name_of(metadata))
     return Declarations(layout, {fact: value for fact, value in facts.items() if value}, table)
 
 

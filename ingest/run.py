@@ -15,6 +15,7 @@ from ..catalog.lake import Lake, Snapshot, open_lake
 from ..support.errors import NotelakeError
 from ..support.parallel import workers
 from ..support.progress import progress
+from ..support.tables import Table
 from .describe import declarations, describe
 from .layouts import pop909, pop909_structure
 from .listing import Listing
@@ -43,7 +44,7 @@ def ingest(
     layout: str | None = None,
     license: str | None = None,
     rights: str | None = None,
-    metadata: str | Path | None = None,
+    metadata: Table | None = None,
     scheduler: str | None = None,
     audio: bool = True,
 ) -> list[Ingested]:

@@ -100,7 +100,7 @@ def chart_text(song: Song) -> str:
     """Section by section, four bars to a row."""
     blocks = []
     for section in song.sections:
-        bars = [_bar_text(song, section.first_bar + i) for i in range(section.n_bars)]
+        bars = [bar_text(song, section.first_bar + i) for i in range(section.n_bars)]
         rows = [bars[i : i + BARS_PER_ROW] for i in range(0, len(bars), BARS_PER_ROW)]
         widths = [max(len(bar) for bar in bars[i::BARS_PER_ROW]) for i in range(len(rows[0]))]
         lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |\n" for row in rows]
@@ -122,7 +122,7 @@ def lab_text(song: Song, origin_q: float = 0.0) -> str:
     return "".join(rows)
 
 
-def _bar_text(song: Song, bar: int) -> str:
+def bar_text(song: Song, bar: int) -> str:
     """In the fewest parts that read back with every change in its place."""
     timeline = song.timeline
     start_q, end_q = timeline.bar_starts_q[bar : bar + 2]

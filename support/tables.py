@@ -1,4 +1,4 @@
-"""Tables as people save them: CSV with any separator, Excel, JSON Lines, JSON or Parquet."""
+"""Tables as people save them: CSV with any separator, Excel, JSON Lines, JSON or Parquet; and data frames."""
 
 import csv
 import io
@@ -8,7 +8,8 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from .errors import NotelakeError
 from .text import decode
@@ -26,6 +27,16 @@ class NoHeader(NotelakeError):
     """The file is a table about something else."""
 
 
+@runtime_checkable
+class Frame(Protocol):
+    """Of Polars, pandas, Arrow or DuckDB."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Table = str | Path | Frame
+
+
 @dataclass(frozen=True)
 class Row:
     number: int  # as a spreadsheet counts them
@@ -36,10 +47,28 @@ def column_name(heading: str) -> str:
     return re.sub(r"\W+", "_", unicodedata.normalize("NFKC", heading).casefold()).strip("_")
 
 
+def name_of(table: Table) -> str:
+    return "The frame" if isinstance(table, Frame) else str(table)
+
+
+def rows_of(table: Table, key_columns: Collection[str]) -> list[Row]:
+    if not isinstance(table, Frame):
+        return read_rows(Path(table).read_bytes(), str(table), key_columns)
+    import pyarrow as pa
+
+    return _rows([_grid(pa.table(table).to_pylist())], name_of(table), key_columns)
+
+
 def read_rows(data: bytes, name: str, key_columns: Collection[str]) -> list[Row]:
     """The rows under the header, which is the first row to name one of `key_columns`."""
+    return _rows(_readings(data, name), name, key_columns)
+
+
+def _rows(
+    grids: Iterable[Iterable[list[str]]], name: str, key_columns: Collection[str]
+) -> list[Row]:
     try:
-        for grid in _readings(data, name):
+        for grid in grids:
             rows = enumerate(grid, 1)
             for _, cells in islice(rows, MAX_TITLE_ROWS):
                 header = [column_name(cell) for cell in cells]
@@ -122,8 +151,11 @@ def _grid(records: list[Any]) -> list[list[str]]:
     if not all(isinstance(record, dict) for record in records):
         raise ValueError("it is not a list of records.")
     header = list(dict.fromkeys(column for record in records for column in record))
-    values = ([record.get(column) for column in header] for record in records)
-    return [header, *(["" if value is None else str(value) for value in row] for row in values)]
+    return [header, *([_text(record.get(column)) for column in header] for record in records)]
+
+
+def _text(value: Any) -> str:
+    return "" if value is None or value != value else str(value)  # pandas has NaN for empty
 
 
 def as_cell(value: Any) -> Any:

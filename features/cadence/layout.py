@@ -62,17 +62,17 @@ MARK = {name: 1 << bit for bit, name in enumerate(MARKS)}
 ANCHORS = {"root": 0, "bass": 0, "tonic": 0, "register": 36, "last_top": 24}
 
 
-def _anchor_scores() -> tuple[np.ndarray, int]:
+def _anchor_scores() -> np.ndarray:
     """[anchor, its key plus 1, key]: which of the head's scores applies. Score 0 is for no anchor."""
     distance = np.arange(epc.N_KEYS) - np.arange(epc.N_KEYS)[:, None]
     tables, first = np.zeros((len(ANCHORS), 1 + epc.N_KEYS, epc.N_KEYS), np.int64), 1
     for table, reach in zip(tables, ANCHORS.values(), strict=True):
         table[1:] = first + (distance.clip(-reach, reach) + reach if reach else distance % 12)
         first = table.max() + 1
-    return tables, int(first)
+    return tables
 
 
-ANCHOR_SCORES, N_ANCHOR_SCORES = _anchor_scores()
+ANCHOR_SCORES = _anchor_scores()
 RENDERER_VOCABULARY = Vocabulary(
     field_sizes=epc.FIELD_SIZES,
     field_order=FIELD_ORDER,

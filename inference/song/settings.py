@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ...music.keys import parse_key
+from ...music.song_tables import chart_of
 from ...support.errors import NotelakeError
+from ...support.tables import Frame
 from .folder import STATE_FILE, SongFolder
 
 SOURCES, COMPOSED = "sources", "composed.mid"
@@ -106,6 +108,10 @@ def checked(settings: Settings) -> Settings:
 def resolved(given: dict[str, Any], folder: SongFolder) -> Settings:
     """With a score, the options given are the whole request. Without, they amend the folder's last."""
     given = {name: value for name, value in given.items() if value is not None}
+    if unknown := given.keys() - {field.name for field in fields(Settings)}:
+        raise NotelakeError(f"A song has no option called {min(unknown)}.")
+    if isinstance(given.get("chords"), Frame):
+        given["chords"] = chart_of(given["chords"])
     if _is_own(given.get("score"), folder, ("melody.mid", COMPOSED)):
         del given["score"]
     for role, names in OWN_FILES.items():
