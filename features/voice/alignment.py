@@ -68,7 +68,7 @@ def utterance_of(
     inner = _frames([*(phoneme.start_s for phoneme in run), end_s])
     lead = LONGEST_INHALE_S * FRAME_RATE if pause.text == BREATH else MARGIN_FRAMES[0]
     first = round(max(inner[0] - lead, pause.start_s * FRAME_RATE))
-    end = round(min(inner[-1] + MARGIN_FRAMES[1], next_s * FRAME_RATE))
+    end = inner[-1] + round(np.clip(next_s * FRAME_RATE - inner[-1], 1, MARGIN_FRAMES[1]))
     edges = np.array([first, *inner, end + (first - end) % STRIDE]) - first
     note_starts = np.maximum.accumulate(_frames(starts_s) - first)
     note_starts[0] = edges[held[0] + 1]

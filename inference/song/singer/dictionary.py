@@ -27,7 +27,8 @@ PINYIN_PARTS = re.compile("([zcs]h|[^aeiouv]?)(.*)")
 
 def alphabet_of(learned: Collection[str], language: str) -> Alphabet:
     """Notes without words are sung on the "ah" of `language`, or on any vowel that was learned."""
-    vowel = min(VOWELS.intersection(learned), key=lambda it: (it != OPEN_VOWELS[language], it))
+    holdable = VOWELS.intersection(learned) or HUMMED.intersection(learned)
+    vowel = min(holdable, key=lambda it: (it != OPEN_VOWELS[language], it))
     spell = partial(_learned_phones, learned)
     return Alphabet(spell, VOWELS, HUMMED, Phone(vowel, True), Phone(vowel, False))
 

@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from midi_files import write_folder
 from sung import scale, tune
 from toy_singers import CONSONANT_S, diffsinger, envelope_db, pjs, take
@@ -14,11 +16,12 @@ from toy_singers import CONSONANT_S, diffsinger, envelope_db, pjs, take
 from notelake.catalog.splits import split
 from notelake.features.shard_writer import write_shards
 from notelake.features.voice import phonemes
+from notelake.features.voice.alignment import runs_of, utterance_of
 from notelake.features.voice.distortion import distortion_db, to_mel_scale
 from notelake.features.voice.singers import profile_of, traits_of
 from notelake.features.voice.stored import open_voice_shards, read_take
 from notelake.features.voice.takes import Take
-from notelake.features.voice.utterance import Utterance
+from notelake.features.voice.utterance import STRIDE, Utterance, frame_inputs, phoneme_inputs
 from notelake.features.voice.vocoder import FRAME_RATE, N_BANDS, analyse
 from notelake.inference.measures.intonation import intonation
 from notelake.inference.song.pipeline import make_song
@@ -30,6 +33,7 @@ from notelake.inference.song.singer.sing import sing, sing_with_pitch
 from notelake.ingest.run import ingest
 from notelake.music import kana
 from notelake.music.audio import SAMPLE_RATE
+from notelake.music.label_files import Label
 from notelake.music.midi_writer import midi_bytes
 from notelake.music.song_midi import piece_of
 from notelake.support.errors import NotelakeError
@@ -215,3 +219,23 @@ def test_distortion_is_the_spread_of_the_difference_on_the_mel_scale():
     tilt_db = np.linspace(0, 30, N_BANDS)
     assert distortion_db(tilt_db, tilt_db + 9) == pytest.approx(0, abs=1e-3)
     assert distortion_db(tilt_db, 0) == pytest.approx((tilt_db @ to_mel_scale()).std(), rel=0.01)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.floats(0, 2),
+            st.floats(0, 0.5),
+            st.sampled_from(["SP", "AP", "ja/a", "ja/N", "ja/k"]),
+        ),
+        min_size=1,
+    )
+)
+@settings(max_examples=100)
+def test_labels_that_overlap_or_leave_gaps_still_give_whole_utterances(rows):
+    labels = [Label(start_s, start_s + length_s, name) for start_s, length_s, name in sorted(rows)]
+    notes = [Label(at / 5, (at + 1) / 5, "", 60 + at) for at in range(13)]
+    for _, sung in filter(None, (utterance_of(*run, notes) for run in runs_of(labels))):
+        inputs = phoneme_inputs(sung, 0) | frame_inputs(sung)
+        assert len(inputs["cues"]) == sung.edges[-1] and sung.edges[-1] % STRIDE == 0
+        assert all(np.isfinite(values).all() for values in inputs.values())
