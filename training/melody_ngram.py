@@ -16,13 +16,13 @@ def ngram_bits(train: Sequence[Lead], held_out: Sequence[Lead]) -> dict[str, lis
     """For each model and held-out song, [note, field].
 
     The n-gram looks three notes back, and knows what the network does from the words alone: meter,
-    mode, place in the bar and in the line, stress and tone. It also counts the song so far, so that
-    it gains from repetition as attention does.
+    mode, place in the bar and in the line, stress and tone. With memory, it also counts the whole
+    song so far, and so gains from lines that come again.
     """
     rows = [_contexts(lead) for lead in (*train, *held_out)]
     song = np.repeat(np.arange(len(rows)), [len(targets) for targets, _ in rows])
     is_train, targets = song < len(train), np.vstack([targets for targets, _ in rows])
-    bits = {name: np.zeros(targets.shape) for name in ("unigram", "n-gram")}
+    bits = {name: np.zeros(targets.shape) for name in ("unigram", "n-gram", "n-gram with memory")}
     for field, n_choices in enumerate(N_CHOICES):
         known = targets[:, field] >= 0
         columns = np.vstack([contexts[field] for _, contexts in rows])[known]
@@ -34,12 +34,13 @@ def ngram_bits(train: Sequence[Lead], held_out: Sequence[Lead]) -> dict[str, lis
             context = _numbered(context, column)
             chance = _refined(chance, context, target, counted)
             contexts.append(context)
+        bits["n-gram"][known, field] = -np.log2(chance)
         for context in contexts[2::2]:
             own = _numbered(song[known], context)
             chance = (_n_before(_numbered(own, target)) + BACKOFF * chance) / (
                 _n_before(own) + BACKOFF
             )
-        bits["n-gram"][known, field] = -np.log2(chance)
+        bits["n-gram with memory"][known, field] = -np.log2(chance)
     ends = np.cumsum([len(lead.notes.pitch) for lead in held_out])[:-1]
     return {name: np.split(each[~is_train], ends) for name, each in bits.items()}
 

@@ -22,7 +22,7 @@ POSITIVE = re.compile(
 CLEAR_LEAD = 1.5  # times as many different words of one list as of the other
 
 
-def emotion_of(lyrics: str) -> int:
+def emotion_of(lyrics: str, clear_lead: float = CLEAR_LEAD) -> int:
     n_sad, n_glad = (len(set(words.findall(lyrics.lower()))) + 1 for words in (NEGATIVE, POSITIVE))
-    is_sad, is_glad = n_sad > CLEAR_LEAD * n_glad, n_glad > CLEAR_LEAD * n_sad
+    is_sad, is_glad = n_sad > clear_lead * n_glad, n_glad > clear_lead * n_sad
     return EMOTIONS.index("negative" if is_sad else "positive" if is_glad else "neutral")

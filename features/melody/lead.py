@@ -159,6 +159,11 @@ def without_repeats(lead: Lead) -> Lead:
     return only_lines(lead, share[lines.section] < 0.7)
 
 
+def accents(stress: np.ndarray) -> np.ndarray:
+    """1 for a stressed syllable, -1 for a weak one, and 0 where stress is not known."""
+    return (stress == STRONG).astype(int) - (stress == WEAK)
+
+
 def beat_weights(onset: np.ndarray, bar: int) -> np.ndarray:
     """4 on a bar line, 3 in the middle of 4/4, 2 on another beat, 1 on an eighth, else 0."""
     place = onset % bar

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ....features.melody.lead import IN_WORD, Notes, beat_weights
+from ....features.melody.lead import IN_WORD, Notes, accents, beat_weights
 from ....features.melody.prosody import ENDS, STRESS
-from .judging import accents
 from .sampling import MAX_HELD
 
 # What a place is worth to a syllable.

@@ -8,7 +8,7 @@ from ....features.melody.lead import STEPS_PER_QUARTER
 from ....music.song import UNSUNG_LABELS
 from .words import LONG_PHRASE, Part, Words, phrases_of
 
-SHORTEST_NOTE_S, BREATH_S = 0.135, 0.25
+SHORTEST_SIXTEENTH_S, SHORTEST_NOTE_S, BREATH_S = 0.135, 0.11, 0.25
 SLOT_COSTS = {1: 0.3, 2: 0.0, 3: 1.5, 4: 0.0, 6: 1.5, 8: 0.0}  # by bars
 PACE_COST, HASTE_COST, CHANGE_COST, OFF_BEAT_COST = 1.5, 2.0, 0.4, 1.0
 SQUARE_COSTS = (0.0, 2.0, 0.7, 2.0)  # by the section's bars beyond a multiple of four
@@ -60,9 +60,11 @@ class Room:
 
 def room_at(tempo: float, bar: int, is_swung: bool = False) -> Room:
     step_s = 60 / tempo / STEPS_PER_QUARTER
-    shortest = next(n for n in (1, 2, 4) if n == 4 or n * step_s >= SHORTEST_NOTE_S)
+    eighth_s = step_s * 2 * (2 / 3 if is_swung else 1)
+    has_sixteenths = step_s >= SHORTEST_SIXTEENTH_S and not is_swung
+    shortest = 1 if has_sixteenths else 2 if eighth_s >= SHORTEST_NOTE_S else 4
     breath = max(2, math.ceil(BREATH_S / step_s - 1e-6))
-    return Room(bar, max(shortest, 2 * is_swung), breath + is_swung)  # swing may shorten a rest
+    return Room(bar, shortest, breath + is_swung)  # swing may shorten a rest
 
 
 def form_of(parts: list[Part]) -> Form:

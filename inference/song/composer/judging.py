@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ....features.melody.attributes import classes_of, measured
-from ....features.melody.lead import CLOSE, SAME_RHYTHM, STRONG, VARIED, WEAK, Notes, beat_weights
+from ....features.melody.attributes import HEIGHT, classes_of, measured
+from ....features.melody.lead import CLOSE, SAME_RHYTHM, VARIED, Notes, accents, beat_weights
 from ....features.melody.steps import Prompt
 from .sampling import Candidates, Rules
 
 # In nats a note. The likeliest phrases are the dullest, so nothing is gained above the first.
 TYPICAL_LOG_CHANCE = -1.9
-REFERENCE_WEIGHT, ASKED_WEIGHT = 0.03, 0.35  # for each class away
+REFERENCE_WEIGHT, HEIGHT_WEIGHT, ASKED_WEIGHT = 0.03, 0.12, 0.35  # for each class away
 STRESS_WEIGHT, ECHO_WEIGHT = 0.35, 1.5
 MONOTONY_COST, LEAP_COST, STUMBLE_COST, CLIPPED_COST, SILENCE_COST = 2.0, 0.12, 0.25, 0.5, 2.0
 ECHO_SHARES = {SAME_RHYTHM: (0.9, 0.2), VARIED: (0.9, 0.6), CLOSE: (1.0, 0.85)}  # rhythm, tune
@@ -35,6 +35,7 @@ def best_of(
     )
     away = np.abs(classes_of(values, edges) - prompt.classes[-1]) * (prompt.classes[-1] > 0)
     scores -= away @ np.where(is_asked, ASKED_WEIGHT, REFERENCE_WEIGHT)
+    scores -= HEIGHT_WEIGHT * away[:, HEIGHT]
 
     stress = lead.syllables.stress[syllable] * (np.diff(syllable, prepend=-1) != 0)
     scores += STRESS_WEIGHT * 2 * mean(accents(stress) * (beat_weights(onset, lead.bar) - 2))
@@ -58,8 +59,3 @@ def best_of(
             share = 2 * np.bincount(row, np.isin(own, theirs)) / (found.n_notes + len(theirs))
             scores -= ECHO_WEIGHT * np.abs(share - wanted)
     return int(scores.argmax())
-
-
-def accents(stress: np.ndarray) -> np.ndarray:
-    """1 for a stressed syllable, -1 for a weak one, and 0 where stress is not known."""
-    return (stress == STRONG).astype(int) - (stress == WEAK)

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....features.melody.lead import ENDS_CLAUSE, HIGHEST, IN_WORD, LOWEST, MAX_STEPS, beat_weights
+from ....features.melody.lead import (
+    ENDS_CLAUSE,
+    HIGHEST,
+    IN_WORD,
+    LOWEST,
+    MAX_STEPS,
+    accents,
+    beat_weights,
+)
 from ....features.melody.network import Stepper
 from ....features.melody.steps import GAP, HOLD, LENGTH, NOWHERE, PITCH, Past, Prompt
 from .form import Room
@@ -18,7 +26,7 @@ PITCHES, STEPS = np.arange(LOWEST, HIGHEST + 1), np.arange(MAX_STEPS)
 SCALE = np.isin(np.arange(12), (0, 2, 4, 5, 7, 9, 11))
 # Logits. Unlike a mask, these give way where nothing else is left.
 NEVER, AWKWARD_LEAP, OFF_CHORD = -1e4, -9.0, -0.9
-UNWANTED = -40.0
+UNWANTED, STRESS_PULL = -40.0, 0.3
 SINGABLE_LEAPS = (0, 1, 2, 3, 4, 5, 7, 8, 9, 12)
 
 
@@ -53,6 +61,12 @@ def sample_phrase(
     last, unit = len(syllables.line) - 1, rules.room.shortest
     stepper.condition(prompt.conditions[-1])
     notes, n_notes, is_done = [], np.zeros(n_rows, int), np.zeros(n_rows, bool)
+    accent = np.append(accents(syllables.stress), 0)
+
+    def to_beats(syllable: np.ndarray, earliest: np.ndarray) -> np.ndarray:
+        """A bias that draws the syllable to a beat if it is stressed, and off one if it is weak."""
+        weights = beat_weights(earliest[:, None] + STEPS, rules.room.bar)
+        return STRESS_PULL * accent[syllable, None] * weights
 
     def choose(field: int, bias: np.ndarray, *chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cells = prompt.cells(field, past, *chosen[:1])
@@ -69,7 +83,9 @@ def sample_phrase(
         n_left, start = last - past.syllable, prompt.start(past)
         latest = rules.latest - unit * n_left  # which leaves every later syllable a place
         before = syllables.ends[past.syllable - 1]
-        gap, of_gap = choose(GAP, _gap_bias(rules, past, start, latest, before))
+        gap, of_gap = choose(
+            GAP, _gap_bias(rules, past, start, latest, before) + to_beats(past.syllable, start)
+        )
         onset = np.where(is_done, past.onset, start + gap)
 
         is_further = (past.n_held > 0) | rules.is_further[past.syllable - first]
@@ -82,7 +98,9 @@ def sample_phrase(
             n_left > 0, np.minimum(latest + unit - onset, LONGEST_INNER_NOTE), MAX_STEPS
         )
         fits = ((STEPS + 1) % unit == 0) & (longest[:, None] >= STEPS + 1)
-        length, of_length = choose(LENGTH, NEVER * ~fits, onset, pitch)
+        length, of_length = choose(
+            LENGTH, NEVER * ~fits + to_beats(past.syllable + 1, onset + 1), onset, pitch
+        )
         length = length + 1
 
         may_hold = (

@@ -1,14 +1,19 @@
 """The composer's part in a song folder: it writes a score once, which then counts as the writer's."""
 
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from pathlib import Path
+
+import numpy as np
 
 from ....music.chord_files import parse_chart
 from ....music.form import find_sections
 from ....music.lyrics import Stanza, parse_lyrics
+from ....music.midi_reader import read_midi
 from ....music.midi_writer import midi_bytes
+from ....music.piece import US_PER_S, Cues
 from ....music.score_reader import read_score
-from ....music.song import Section, Song, lyric_lines
+from ....music.song import Section, Song, Syllable, lyric_lines
 from ....music.song_midi import piece_of
 from ....support.errors import NotelakeError
 from ....support.text import decode
@@ -91,6 +96,7 @@ def composed(
             marks = score.sections if len(score.sections) == len(parts) else ()
             sections = _named(marks, parts) if marks else find_sections(score, stanzas)
         else:
+            score = replace(score, syllables=_as_written(score, read_midi(kept.data).sung_cues))
             score, sections = _with_words(score, parts, FORM in kept.changed, notices)
     except NotelakeError as error:
         raise NotelakeError(
@@ -114,6 +120,20 @@ def _wishes(settings: Settings, sources: dict[str, Source]) -> Wishes:
         chords and parse_chart(decode(chords.data), chords.name),
         next(iter(vocal_ranges(settings.voice or "female").values())).comfortable,
         settings.seed,
+    )
+
+
+def _as_written(score: Song, cues: Cues) -> tuple[Syllable, ...]:
+    """The reader guesses at the lines of any file's lyrics. Ours have a cue for each syllable."""
+    times_q = score.timeline.quarters(np.array([time_us for time_us, _ in cues]) / US_PER_S)
+    firsts = [
+        *np.searchsorted(score.melody.start_q, times_q - 0.05).tolist(),
+        len(score.melody.pitch),
+    ]
+    lines = accumulate((text.endswith("\n") for _, text in cues), initial=0)
+    return tuple(
+        Syllable(first, stop - first, text.strip(), line, text[-1].isspace())
+        for (_, text), (first, stop), line in zip(cues, pairwise(firsts), lines, strict=False)
     )
 
 

@@ -43,6 +43,8 @@ TEMPO_PER_ENERGY, WALTZ_TEMPO_FACTOR = 0.2, 1.3
 WALTZ_WORDS = re.compile(r"waltz|[华華][尔爾][兹茲]|[圆圓]舞", re.I)
 HALF_RANGE = 8  # semitones from the middle of the voice
 MOST_ACCIDENTALS = 4
+SLOWEST, FASTEST = 40, 200  # of a tempo that is taken from a reference
+SURE_EMOTION = 2.5  # so that one sad word does not put a song in a minor key
 NEAR_TEMPO, ENOUGH_REFERENCES = 0.3, 12  # the first in octaves
 LEVELS = {"low": 1, "middle": 5, "medium": 5, "high": 9}
 
@@ -81,7 +83,7 @@ def frame_of(parts: list[Part], wishes: Wishes, composer: Composer) -> Frame:
     style, lines = understand(words), [line for part in parts for line in part.lines]
     own = wishes.reference and _own_reference(wishes.reference, composer)
     meter = _meter(wishes.meter, words, own)
-    tempo = wishes.tempo or (own and own.setting.tempo)
+    tempo = wishes.tempo or (own and min(max(own.setting.tempo, SLOWEST), FASTEST))
     if not tempo:
         tempo = TEMPOS.get(style.name, TEMPOS["pop"]) * (
             1 + TEMPO_PER_ENERGY * np.clip(style.energy, -0.6, 0.6)
@@ -160,6 +162,8 @@ def asked_classes(text: str, labels: list[str]) -> dict[str, np.ndarray]:
 
 
 def _own_reference(song: Song, composer: Composer) -> Reference:
+    if 2 * len(song.syllables) < len(song.melody.pitch):  # a title, or the words of one verse
+        song = replace(song, syllables=())
     try:
         lead = lead_of(replace(song, keys=keys_and_probabilities(song, None)[0]))
     except NotelakeError as error:
@@ -185,7 +189,7 @@ def _emotion(asked: str | None, style: str, lyrics: str) -> int:
     name = {"sad": "negative", "happy": "positive"}.get(name, name)
     if name not in EMOTIONS:
         raise NotelakeError(f"--emotion is {asked}. Choose from {', '.join(EMOTIONS[1:])}.")
-    return EMOTIONS.index(name) or emotion_of(lyrics)
+    return EMOTIONS.index(name) or emotion_of(lyrics, SURE_EMOTION)
 
 
 def _key_around(middle: int, reference: Reference | None, is_minor: bool) -> Key:
