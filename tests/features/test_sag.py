@@ -263,7 +263,7 @@ def test_a_stopped_job_goes_on_where_it_was_and_gives_the_same_bytes(
 ):
     whole = write_shards(rendered, out=tmp_path / "whole", kind="sag").manifest
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(samples, "Encoded", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(samples, "gathered", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         write_shards(rendered, out=tmp_path / "stopped", kind="sag")
     monkeypatch.setattr(samples, "load_stems", None)
     assert write_shards(rendered, out=tmp_path / "stopped", kind="sag").manifest == whole
