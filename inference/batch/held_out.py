@@ -1,9 +1,9 @@
 """Jobs and human performances from the part of a lake's split that no model has learned from."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,12 +29,13 @@ if TYPE_CHECKING:
 PIANO_WHERE, SONG_WHERE = "is_solo_piano AND is_performed IS NOT false", "lyrics IS NOT NULL"
 PIECES_AT_ONCE = 32
 MOST_TRIED = 500  # pieces beyond those asked for, in search of a rare kind of cut
+MANY_OF_A_FAMILY = 2  # prompts, on average
 TAIL_S = 2.0  # kept after the true continuation
 
 
 @dataclass(frozen=True)
 class Performed:
-    facts: dict[str, Any]  # piece_id, sha256, title and path
+    facts: dict[str, Any]  # piece_id, family_id, sha256, title and path
     piece: Piece
     analysis: Row
 
@@ -48,8 +49,8 @@ class HeldOut:
         self.snapshot, self.split, self.part, self.where = snapshot, split, part, where
         self.folder = folder  # for the excerpts
         self.notices: list[str] = []
-        self._loaded: list[Performed] = []
-        self._n_read = 0
+        self._stored: dict[str, tuple[Piece, Row | None]] = {}
+        self._orders: dict[tuple[str, str], list[dict[str, Any]]] = {}
 
     def __str__(self) -> str:
         return f"the {self.part} part of the split {self.split}"
@@ -63,21 +64,26 @@ class HeldOut:
             raise NotelakeError(f"The lake has no split named {self.split}. {advice}")
 
     def continuations(self, n_each: int, seconds: float) -> list[Job]:
-        """Each kind of cut starts at other pieces, so that as many as possible are heard."""
-        jobs = []
-        for place, kind in enumerate(CUTS):
-            pieces = self._performances(place * n_each, n_each + MOST_TRIED)
-            found = list(
-                islice(filter(None, (self._cut(p, kind, seconds) for p in pieces)), n_each)
-            )
+        """Each kind of cut goes through the families in an order of its own."""
+        jobs, families = [], set[Any]()
+        for kind in CUTS:
+            pieces = self._performances(kind, n_each + MOST_TRIED)
+            cut = ((job, p) for p in pieces if (job := self._cut(p, kind, seconds)))
+            found = list(islice(cut, n_each))
+            families |= {performed.facts["family_id"] for _, performed in found}
             if len(found) < n_each:
                 some = f"Only {len(found)} of {n_each} prompts" if found else "No prompt"
                 self.notices.append(f"{some} could be cut as {kind}.")
-            jobs += found
+            jobs += [job for job, _ in found]
         if not jobs:
             raise NotelakeError(
                 f"In {self} no piano performance goes on for {seconds:g} s after a prompt. "
                 "Choose other pieces with --where or --part, or give fewer --seconds."
+            )
+        if len(jobs) >= MANY_OF_A_FAMILY * len(families):
+            self.notices.append(
+                f"The {len(jobs)} prompts come from few works ({len(families)}), "
+                "so the intervals are narrower than they would be for other music."
             )
         return jobs
 
@@ -85,7 +91,7 @@ class HeldOut:
         from ..song.band.styles import style_names
 
         jobs, query = [], "SELECT bytes FROM originals WHERE sha256 = $sha256"
-        for facts, style in zip(self._pieces(self.where or SONG_WHERE)[:n], cycle(style_names())):
+        for facts, style in zip(self._pieces(SONG_WHERE, SONG)[:n], cycle(style_names())):
             data = self.snapshot.query(query, sha256=facts["sha256"])[0][0].as_py()
             score = self._kept(data, Path(facts["path"]).suffix)
             options = {"prompt": score, "style": style}
@@ -96,20 +102,25 @@ class HeldOut:
 
     def humans(self, compositions: Sequence[Job]) -> list[Job]:
         """For each, the last so many bars of another performance: if possible, from a phrase's start."""
-        jobs, used = [], set[tuple[str, int]]()
+        jobs, used, n_heard = [], set[tuple[str, int]](), Counter[Any]()
         for job in compositions:
             n_bars = job.options["bars"]
             fitting = (
                 each
-                for each in self._performances(len(jobs), len(compositions) + MOST_TRIED)
+                for each in self._performances(COMPOSE, len(compositions) + MOST_TRIED)
                 if len(each.analysis["bar_start_s"]) >= n_bars
                 and (each.facts["piece_id"], n_bars) not in used
             )
             some = list(islice(fitting, PIECES_AT_ONCE // 2))
             if some:
-                chosen = max(
-                    some, key=lambda each: bool(each.analysis["bar_starts_phrase"][-n_bars])
+                chosen = min(
+                    some,
+                    key=lambda each: (
+                        n_heard[each.facts["family_id"]],
+                        not each.analysis["bar_starts_phrase"][-n_bars],
+                    ),
                 )
+                n_heard[chosen.facts["family_id"]] += 1
                 used.add((chosen.facts["piece_id"], n_bars))
                 jobs.append(self._closing_bars(chosen, job))
         if len(jobs) < len(compositions):
@@ -156,42 +167,42 @@ class HeldOut:
         write_file(path, data)
         return path
 
-    def _pieces(self, where: str) -> list[dict[str, Any]]:
+    def _pieces(self, usual_where: str, salt: str) -> list[dict[str, Any]]:
         from ...catalog.queries import sql_files
         from ...catalog.splits import pieces_where
 
-        query, chosen = sql_files("queries")["held_out_pieces"], pieces_where(self.snapshot, where)
-        return self.snapshot.query(
-            query, chosen=chosen, split=self.split, part=self.part
-        ).to_pylist()
+        if (key := (self.where or usual_where, salt)) not in self._orders:
+            query, chosen = (
+                sql_files("queries")["held_out_pieces"],
+                pieces_where(self.snapshot, key[0]),
+            )
+            self._orders[key] = self.snapshot.query(
+                query, chosen=chosen, split=self.split, part=self.part, salt=salt
+            ).to_pylist()
+        return self._orders[key]
 
-    @cached_property
-    def _piano_pieces(self) -> list[dict[str, Any]]:
-        return self._pieces(self.where or PIANO_WHERE)
+    def _performances(self, salt: str, most: int) -> Iterator[Performed]:
+        """They are read and analysed as they are needed."""
+        order = self._pieces(PIANO_WHERE, salt)[:most]
+        for place, facts in enumerate(order):
+            if (piece_id := facts["piece_id"]) not in self._stored:
+                self._read([each["piece_id"] for each in order[place : place + PIECES_AT_ONCE]])
+            piece, analysis = self._stored[piece_id]
+            analysis = analysis or row_of(analyze_piece(piece))
+            self._stored[piece_id] = piece, analysis
+            if self.where or analysis["is_performed"]:
+                yield Performed(facts, piece, analysis)
 
-    def _performances(self, first: int, most: int) -> Iterator[Performed]:
-        """From the `first` on, and round again. They are read as they are needed."""
-        for place in range(first, first + most):
-            while place >= len(self._loaded) and self._n_read < len(self._piano_pieces):
-                self._read_more()
-            if place - first >= len(self._loaded):
-                return
-            yield self._loaded[place % len(self._loaded)]
-
-    def _read_more(self) -> None:
+    def _read(self, piece_ids: list[str]) -> None:
         from ...catalog.contents import PIECE_COLUMNS, pieces_from
         from ...features.analyze_notes import rows_from
 
-        facts = self._piano_pieces[self._n_read : self._n_read + PIECES_AT_ONCE]
-        self._n_read += len(facts)
-        ids = pa.table({"piece_id": [each["piece_id"] for each in facts]})
+        ids = pa.table({"piece_id": [each for each in piece_ids if each not in self._stored]})
         ask, among = self.snapshot.query, "SEMI JOIN ids USING (piece_id)"
         stored = ask(f"SELECT piece_id, {', '.join(PIECE_COLUMNS)} FROM contents {among}", ids=ids)
-        pieces = dict(zip(stored["piece_id"].to_pylist(), pieces_from(stored), strict=True))
         known = ask(f"SELECT * EXCLUDE recorded_at FROM latest_music {among}", ids=ids)
         analyses = {row["piece_id"]: row for row in rows_from(known)} if len(known) else {}
-        for each in facts:
-            piece = pieces[each["piece_id"]]
-            analysis = analyses.get(each["piece_id"]) or row_of(analyze_piece(piece))
-            if self.where or analysis["is_performed"]:
-                self._loaded.append(Performed(each, piece, analysis))
+        for piece_id, piece in zip(
+            stored["piece_id"].to_pylist(), pieces_from(stored), strict=True
+        ):
+            self._stored[piece_id] = piece, analyses.get(piece_id)

@@ -64,7 +64,7 @@ def with_systems(jobs: Sequence[Job]) -> list[Job]:
         is_song = job.task == SONG
         base = chosen.pop("backing", "band") if is_song else chosen.pop("checkpoint", STARTER)
         return ", ".join(
-            [base, *(f"{n} {v}" for n, v in chosen.items() if (is_song, n) in varying)]
+            [str(base), *(f"{n} {v}" for n, v in chosen.items() if (is_song, n) in varying)]
         )
 
     return [replace(job, system=job.system or name_of(job)) for job in jobs]

@@ -1,6 +1,6 @@
 """Key accuracy: is the key that is heard the one that was asked for?"""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 
 import mir_eval
@@ -29,7 +29,10 @@ def match_keys(reference: Key, heard: Key | None) -> KeyMatch:
 
 def main_key(song: Song) -> Key | None:
     """The one that lasts longest, if the song has any."""
-    lengths_q, totals = np.diff([*(q for q, _ in song.keys), song.timeline.end_q]), Counter[Key]()
+    lengths_q, totals = (
+        np.diff([*(q for q, _ in song.keys), song.timeline.end_q]),
+        defaultdict[Key, float](float),
+    )
     for (_, key), length_q in zip(song.keys, lengths_q, strict=True):
         totals[key] += length_q
     return max(totals, key=lambda key: totals[key], default=None)

@@ -83,7 +83,7 @@ def _chord_tones(
     inside = (place >= 0) & (place < 2 * n_bars)
     bar, half = np.divmod(place[inside], 2)
     return (
-        np.bincount(bar, is_tone.any(axis=2)[bar, half], n_bars),
+        np.bincount(bar, is_tone[bar, half].any(axis=1), n_bars),
         np.bincount(bar, is_tone[bar, half, notes.pitch[inside] % 12], n_bars),
     )
 

@@ -25,10 +25,13 @@ def playing(piece: Piece, start_s: float, end_s: float) -> Playing:
     inside = (notes.onset_s >= start_s) & (notes.onset_s < end_s)
     pitch, velocity = notes.pitch[inside], notes.velocity[inside]
     means = (pitch.mean(), velocity.mean(), velocity.std()) if len(pitch) else (np.nan,) * 3
+    register, force, spread = map(float, means)
     down_s, up_s = sustained_s(piece)
     return Playing(
         len(pitch) / seconds,
-        *map(float, means),
+        register,
+        force,
+        spread,
         float((up_s.clip(start_s, end_s) - down_s.clip(start_s, end_s)).sum() / seconds),
         float(60 * ((down_s >= start_s) & (down_s < end_s)).sum() / seconds),
         np.bincount(pitch % 12, minlength=12) / max(len(pitch), 1),

@@ -110,7 +110,7 @@ def _write_arrays(source: Source, folder: Path) -> None:
         waiting = [stack.enter_context(open(path, "wb")) for path in spills]
         n_strikes = n_lines = 0
         for entries in source.read():
-            postings = [np.zeros(0, np.uint64)]
+            postings: list[np.ndarray] = [np.zeros(0, np.uint64)]
             for piece_id, strikes, lines_s in entries:
                 hashes, first = figures_of(strikes)
                 postings.append(hashes << PLACE_BITS | (first + n_strikes).astype(np.uint64))

@@ -161,9 +161,14 @@ def _match(
     centred_s = ours_s - ours_s.mean()
     piece_id = arrays.piece_ids[passage.piece].decode()
     row = bisect_left(source.pieces["piece_id"], piece_id, key=lambda id: id.as_py())
+    [about] = source.pieces.slice(row, 1).to_pylist()
     their_lines_s = arrays.bar_lines_s[stretch(arrays.bar_line_ends, passage.piece)]
     return Match(
-        *(column[row].as_py() for column in source.pieces.columns),
+        piece_id,
+        about["title"],
+        about["path"],
+        about["license"],
+        about["license_tier"],
         is_flagged,
         round(passage.evidence, 1),
         len(ours),

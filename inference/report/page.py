@@ -56,6 +56,7 @@ def write_report(folder: str | Path) -> Path:
         batch=batch,
         tier=most_restricted(_tier(batch, s) for s in batch.samples if s.error is None),
         totals=_totals(batch),
+        n_searched=sum(s.system != HUMAN and "quoted" in s.measures for s in batch.samples),
         terms={system.name: _terms(batch, system.name) for system in batch.systems},
         details_of=_details,
         piano=piano_credit(),
@@ -132,7 +133,7 @@ def _totals(batch: Batch) -> dict[str, int]:
         "failed": sum(sample.error is not None for sample in batch.samples),
     }
     if quoted := [sample.measures["quoted"] for sample in made if "quoted" in sample.measures]:
-        totals[f"of {len(quoted):,} quote training data"] = round(sum(quoted))
+        totals["quote training data"] = round(sum(quoted))
     return totals
 
 

@@ -1,5 +1,5 @@
--- The `chosen` pieces of one part of a split, shuffled, with one of each family before any second.
-SELECT piece_id, sha256, medium, path, coalesce(concat_ws(': ', composer, title).nullif(''), parse_filename(path, true)) AS title
+-- The `chosen` pieces of one part of a split, shuffled by $salt, with one of each family before any second.
+SELECT piece_id, family_id, sha256, medium, path, coalesce(concat_ws(': ', composer, title).nullif(''), parse_filename(path, true)) AS title
 FROM splits
 SEMI JOIN chosen USING (piece_id)
 JOIN (SELECT piece_id, sha256, medium FROM pieces
@@ -8,4 +8,5 @@ JOIN (SELECT piece_id, min(path) AS path, min(composer) AS composer, min(title) 
       FROM files GROUP BY piece_id) USING (piece_id)
 LEFT JOIN families USING (piece_id)
 WHERE name = $split AND part = $part
-ORDER BY row_number() OVER (PARTITION BY family_id ORDER BY md5(piece_id)), md5(piece_id)
+ORDER BY row_number() OVER (PARTITION BY family_id ORDER BY md5($salt || piece_id)),
+         md5($salt || coalesce(family_id::VARCHAR, piece_id))

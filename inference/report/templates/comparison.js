@@ -96,9 +96,11 @@ function differenceOf(measure, row, system, digits) {
   if (!found) return null;
   const [mean, low, high, n, isPaired] = found;
   const verdict = verdictOf(measure, row, system);
+  // An interval that leaves out zero must not seem to end on it.
+  const end = (value) => figure(value, digits + Boolean(verdict && Math.abs(value) < 0.5 / 10 ** digits));
   return element(`div.difference.${verdict}`, { title: `${isPaired ? "Paired" : "Unpaired"}, on ${counted(n, unit)}` },
     VERDICTS[verdict][0], low === 0 && high === 0 ? "no difference" : signed(mean, digits),
-    low !== high && ` (${figure(low, digits)} to ${figure(high, digits)})`, !isPaired && unit === "prompt" && " unpaired");
+    low !== high && ` (${end(low)} to ${end(high)})`, !isPaired && unit === "prompt" && " unpaired");
 }
 
 function verdictOf(measure, row, system) {

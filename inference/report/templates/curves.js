@@ -1,7 +1,8 @@
 // Training curves: one chart for each unit of loss, so that runs that can be compared are.
 
 function showCurves() {
-  const runs = DATA.systems.flatMap((system, place) => system.runs.map((run, nth) => ({ ...run, system: place, nth })));
+  const runs = DATA.systems.flatMap((system, place) => system.runs.map((run, nth) => ({ ...run, system: place, nth })))
+    .filter((run, place, all) => all.findIndex(({ id }) => id === run.id) === place);
   const units = [...new Set(runs.map((run) => run.unit))];
   if (runs.length) fill($("#curves"), units.map((unit) => chart(unit, runs.filter((run) => run.unit === unit))));
 }

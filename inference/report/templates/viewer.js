@@ -27,7 +27,8 @@ const missing = () => element("p.notice", {}, `This sample's files are missing. 
 function showCard(...body) {
   const { sample } = shown, peers = DATA.samples.filter((other) => other.item === sample.item && other.task === sample.task);
   const facts = [sample.seed !== null && `seed ${sample.seed}`, sample.cut && `cut: ${spoken(sample.cut)}`, sample.seconds !== null && `${figure(sample.seconds, 0)} s of new music`];
-  const peer = (other) => choice([named(other.system), other.seed !== null && element("small", {}, ` ${other.seed}`)], other === sample,
+  const hasSeeds = peers.length > new Set(peers.map((other) => other.system)).size;
+  const peer = (other) => choice([named(other.system), hasSeeds && other.seed !== null && element("small", {}, ` seed ${other.seed}`)], other === sample,
     () => chooseSample(other, shown.view && sample.task !== "compose" ? position() : null));
   fill($("#viewer"),
     element("header", {}, element("h3", {}, sample.title),
@@ -36,12 +37,14 @@ function showCard(...body) {
     body, sample.matches.filter((match, i) => match.is_quote || !i).map(matchOf), detailsOf(sample));
 }
 
+const barsNamed = (first, last) => (first === last ? `bar ${first}` : `bars ${first}–${last}`);
+
 function matchOf(match) {
-  const bars = element("a", { href: "#", onclick: () => (shown.view && (seek(match.start_s), play(audio)), false) }, `bars ${match.first_bar}–${match.last_bar}`);
+  const bars = element("a", { href: "#", onclick: () => (shown.view && (seek(match.start_s), play(audio)), false) }, barsNamed(match.first_bar, match.last_bar));
   const changes = [match.semitones && `${signed(match.semitones, 0)} semitones`, Math.abs(match.tempo_ratio - 1) > 0.02 && `tempo × ${figure(match.tempo_ratio)}`];
   return element(match.is_quote ? "p.notice.quote" : "p.soft.note", {},
     match.is_quote ? element("b", {}, "Quotes training data: ") : "No quotation. Nearest in the training data: ", bars,
-    " are like ", match.source_first_bar && `bars ${match.source_first_bar}–${match.source_last_bar} of `,
+    ", like ", match.source_first_bar && `${barsNamed(match.source_first_bar, match.source_last_bar)} of `,
     `“${match.title}” at ${clock(match.source_start_s)}–${clock(match.source_end_s)}`, changes.filter(Boolean).map((text) => `, ${text}`),
     `. ${match.license}, `, element(`span.${match.license_tier}`, {}, match.license_tier), ", piece ", element("code", {}, match.piece_id), ".");
 }

@@ -15,6 +15,8 @@ from notelake.inference.batch import judges, piano, run
 from notelake.inference.batch.catalogue import MEASURES
 from notelake.inference.batch.cuts import excerpt
 from notelake.inference.batch.folder import read_batch
+from notelake.inference.batch.held_out import HeldOut
+from notelake.inference.batch.jobs import Job
 from notelake.inference.batch.run import run_batch
 from notelake.inference.batch.scores import with_scores
 from notelake.music.audio import SAMPLE_RATE, read_audio, write_audio
@@ -173,6 +175,7 @@ def test_a_lake_gives_prompts_and_humans_and_follows_what_is_made(
     done = run_batch(lake, out=out, **options)
     ours, humans = of(done, "run"), of(done, "human")
     assert [s.item for s in ours] == [s.item for s in humans] and not any(s.error for s in ours)
+    assert any("come from few works (1)" in notice for notice in done.notices)
     assert {"bar_line", "mid_bar", "under_sustain"} <= {s.cut for s in ours}
     assert len(humans[-1].bar_lines_s) == 3 and "quoted" in ours[0].measures
     assert done.batch.systems[0].curves[example_run.provenance.artifact_id]
@@ -196,6 +199,16 @@ def test_a_lake_gives_prompts_and_humans_and_follows_what_is_made(
     assert one(lake, f"SELECT count(*) FROM generations WHERE batch = '{out}'") == 2
     query = f"SELECT count(*) FROM lineage WHERE piece_id = '{prompt}' AND part = 'prompt' AND is_present"
     assert one(lake, query) == 0
+
+
+def test_every_family_is_heard_before_any_is_heard_twice(example_build, tmp_path):
+    held_out = HeldOut(
+        open_lake(example_build / "lake").snapshot(), "main", "train", None, tmp_path
+    )
+    prompts = held_out.continuations(4, 2)
+    humans = held_out.humans([Job("compose", {"bars": 2})] * 4)
+    for jobs in (prompts[:4], prompts[4:8], humans):
+        assert len({job.title for job in jobs}) == 4
 
 
 def test_a_prompt_from_the_training_data_is_found_out(example_build, example_run, go, tmp_path):

@@ -81,7 +81,7 @@ def test_the_stated_delay_is_that_of_the_sound():
     assert abs(heard[:, 0].argmax() - views.PIANO_RATE // 2 - MP3_DELAY_SAMPLES) <= 2
 
 
-def test_damaged_lost_and_blocked_samples_say_so(copied, browser):
+def test_damaged_lost_and_blocked_samples_and_a_lost_folder_say_so(copied, browser):
     batch = read_batch(copied)
     first, *rest = batch.samples
     blocked = replace(first, provenance=replace(first.provenance, license_tier="blocked"))
@@ -97,13 +97,17 @@ def test_damaged_lost_and_blocked_samples_say_so(copied, browser):
         ):
             page.click(f"[data-id={name}] td")
             assert words in page.inner_text(".empty")
-    assert len(list((copied / "report").glob("*.mp3"))) == n_before - 3
+        assert len(list((copied / "report").glob("*.mp3"))) == n_before - 3
+        shutil.rmtree(copied / "report")
+        page.click("[data-id=human-3] td")
+        page.wait_for_selector("#viewer >> text=beside this page")
     assert str(copied) not in (copied / "report.html").read_text()
 
 
 def test_systems_stand_side_by_side(page):
     row = "[data-measure=held_notes_kept]"
     assert page.inner_text(f"{row} .worse").startswith("▼ −0.25 (−0.35 to −0.15)")
+    assert page.inner_text(".totals div:last-child").split()[:4] == ["1", "of", "1", "quote"]
     assert "worse on 1" in page.inner_text("#verdicts")
     assert "One had four tries." in page.inner_text(".flag:visible")
     page.select_option("#comparison select >> nth=0", label="shaky-model")
@@ -114,7 +118,7 @@ def test_systems_stand_side_by_side(page):
     assert "CC-BY-NC-4.0" in page.inner_text("#provenance")
 
 
-def test_samples_are_worst_first_and_can_be_sorted_and_found(page):
+def test_samples_are_worst_first_and_can_be_sorted_and_found_even_on_a_phone(page):
     assert ids(page)[:3] == ["lost", "steady-model-1", "shaky-model-4"]
     page.click("#list th >> text=Density")
     assert ids(page)[0].endswith("-4") and ids(page)[-1] == "lost"
@@ -122,6 +126,8 @@ def test_samples_are_worst_first_and_can_be_sorted_and_found(page):
     assert ids(page)[0].endswith("-0") and ids(page)[-1] == "lost"
     page.fill("[type=search]", "ÉTUDE 3")
     assert len(ids(page)) == 3
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_the_roll_is_marked_and_the_playhead_follows_the_audio(page):
@@ -173,14 +179,3 @@ def test_text_stays_text_in_the_page_and_in_csv(page, tmp_path):
     assert rows["human-0"]["title"] == f"'{MARKUP}" and rows["human-2"]["title"] == "Étude 2"
     text = downloaded(page, "#comparison button", tmp_path / "systems.csv").read_text("utf-8-sig")
     assert list(csv.DictReader(io.StringIO(text)))[1]["difference"] == "-0.25"
-
-
-def test_a_phone_need_not_scroll_sideways(page):
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-
-
-def test_a_page_without_its_folder_says_so(browser, report, tmp_path):
-    with opened(browser, shutil.copy(report, tmp_path / "report.html")) as page:
-        page.wait_for_selector("#viewer >> text=beside this page")
-        assert len(ids(page)) == 16
