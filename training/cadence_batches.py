@@ -23,15 +23,23 @@ IS_AUDIBLE = ~IS_TIMING & ~bar_cues.IS_FORM & IS_TOLD
 def collate(crops: Sequence[Crop], n_steps: int, mix: Mix) -> Arrays:
     """Steps, ticks and bars are numbered through the batch."""
     n_planned = max(TILE, n_steps // STEPS_PER_PLANNED_BAR // TILE * TILE)
-    each = [_passage(crop, n_steps, mix) | _outline(crop, n_planned) for crop in crops]
+    rows, each = cues.new_rows(len(crops) * n_steps), []
     n_bars = n_ticks = 0
-    for i, arrays in enumerate(each):
-        _renumber(arrays["places"][0], arrays["routes"], i * n_steps, n_bars, n_ticks)
+    for i, crop in enumerate(crops):
+        own = [array[i * n_steps :] for array in rows]
+        for array in own:
+            array[: layout.MOST_DELAY] = 0  # the delayed fields of the crop before
+        arrays = _passage(crop, n_steps, mix, own) | _outline(crop, n_planned)
+        _renumber(own[1][:n_steps], arrays["routes"], i * n_steps, n_bars, n_ticks)
         arrays["firsts"] += i * n_steps
         arrays["pointed"] += n_bars * (arrays["pointed"] >= 0)
         arrays["first_bar"] = np.full(len(arrays["bars"]), n_bars)
         n_bars, n_ticks = n_bars + len(arrays["bars"]), n_ticks + len(arrays["bins"])
+        each.append(arrays)
     batch = {name: np.concatenate([arrays[name] for arrays in each]) for name in each[0]}
+    for name, array in zip(cues.Track._fields, rows, strict=False):
+        batch[name] = array[: -layout.MOST_DELAY].reshape(len(crops), n_steps, -1)
+    batch["marks"] = batch["marks"][..., None].view(np.uint8)
     listed = batch.pop("routes")
     n_events, n_spans = (routes.N_LOCAL, 0) if mix.without == "retrieval" else (N_EVENTS, N_SPANS)
     spans = listed[:, STARTS:PLANNED].reshape(-1, 2, N_SPANS).transpose(0, 2, 1)
@@ -42,12 +50,13 @@ def collate(crops: Sequence[Crop], n_steps: int, mix: Mix) -> Arrays:
     }
 
 
-def _passage(crop: Crop, n_steps: int, mix: Mix) -> Arrays:
+def _passage(crop: Crop, n_steps: int, mix: Mix, rows: list[np.ndarray]) -> Arrays:
+    """It also fills the batch's `rows`, which are too large to copy."""
     records = np.zeros((n_steps, epc.N_FIELDS), np.int64)
     records[: len(crop.tokens)] = crop.tokens
     n_ticks = int(epc.clocks_of(crop.tokens)[-1])
     schedule, truth = _schedule(crop, n_ticks)
-    track = cues.new_track(n_steps, len(schedule.values), mix.without != "retrieval")
+    track = cues.new_track(n_steps, len(schedule.values), mix.without != "retrieval", rows)
     cues.hear_all(track, schedule, records)
     places, positions = track.places[:n_steps], track.positions[:n_steps]
     firsts, listed = routes.routes_of(schedule.values, places, positions, track.has_retrieval)
@@ -64,11 +73,6 @@ def _passage(crop: Crop, n_steps: int, mix: Mix) -> Arrays:
     is_played = (schedule.lines[:-1] >= 0) & (bars < places[-1, cues.STEP_BAR])
     pointed = bars - truth.values[:, LAG]
     return {
-        "steps": track.steps[None, :n_steps],
-        "places": places[None],
-        "positions": positions[None],
-        "anchors": track.anchors[None, :n_steps],
-        "marks": track.marks[None, :n_steps, :, None].view(np.uint8),
         "bins": bins,
         "bars": schedule.values,
         "firsts": firsts,

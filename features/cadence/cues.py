@@ -46,14 +46,28 @@ class Track(NamedTuple):
     has_retrieval: bool
 
 
-def new_track(n_records: int, n_bars: int, has_retrieval: bool) -> Track:
+def new_rows(n_records: int) -> list[np.ndarray]:
+    """A track's first five arrays."""
     n_steps = n_records + layout.MOST_DELAY
-    return Track(
+    return [
         np.zeros((n_steps, layout.N_COLUMNS), np.uint8),
         np.zeros((n_steps, 3), np.int64),
         np.zeros((n_steps, 4)),
         np.zeros((n_steps, len(layout.ANCHORS)), np.uint8),
         np.zeros((n_steps, epc.N_KEYS), np.uint16),
+    ]
+
+
+def new_track(
+    n_records: int, n_bars: int, has_retrieval: bool, rows: list[np.ndarray] | None = None
+) -> Track:
+    steps, places, positions, anchors, marks = rows or new_rows(n_records)
+    return Track(
+        steps,
+        places,
+        positions,
+        anchors,
+        marks,
         np.zeros((n_records, 3), np.int64),
         np.zeros(n_bars + 1, np.int64),
         np.zeros(epc.N_KEYS, np.uint16),
