@@ -1,22 +1,34 @@
 """The whole chain on synthetic examples."""
 
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
+from typing import Any
 
 from ..catalog.lake import open_lake
 from ..catalog.report import report
 from ..examples.corpus import write_examples
 from ..features.build import build
-from ..inference.piano.files import continue_midi
-from ..inference.song.pipeline import make_song
+from ..inference.batch.jobs import STARTER
+from ..inference.batch.judges import JUDGES
+from ..inference.batch.run import run_batch
 from ..support.output_folder import claim
 from ..support.store import store_at
 from ..training.run import train
+from .batch_commands import show_batch
 from .rows import print_table
 from .summaries import show
 
-TRAINING_STEPS, TRAINING_MINUTES = 300, 0.5  # whichever ends first
-SONG = Path(__file__).parent.parent / "examples" / "songs" / "paper-boat.mid"
+TRAINING_STEPS, TRAINING_MINUTES = 100, 0.25  # whichever ends first
+LAKE_JOBS: dict[str, Any] = {"tasks": ["continue"], "limit": 2, "seconds": 10}
+SONGS = Path(__file__).parent.parent / "examples" / "songs"
+JOBS = """task,bars,prompt,lyrics,style,harmonizer,title
+compose,16
+song,,songs/paper-boat.mid,songs/paper-boat.txt,warm piano ballad,open,Paper Boat
+"""
+TITLE = "Demo: its prompts and its “human” performances are synthetic"
 PLANTED = """
     SELECT planted.path AS planted, arg_max(kind, (kind != 'relative', score)) AS found_as,
            arg_max(other.path, (kind != 'relative', score)) AS of
@@ -27,19 +39,62 @@ PLANTED = """
     JOIN files other ON other.piece_id = piece_b AND other.corpus = 'synthetic_tunes'
     GROUP BY ALL ORDER BY ALL
 """
-HELD_OUT = """
-    SELECT path FROM files JOIN splits USING (piece_id)
-    WHERE part = 'test' AND corpus = 'synthetic_tunes' ORDER BY path
-"""
 
 
 def run_demo(location: str) -> None:
     folder = Path(location)
     claim(store_at(folder), {"kind": "demo"}, overwrite=None)
-    lake, shards, run, out = (folder / name for name in ("lake", "shards", "run", "continued.mid"))
+    lake, shards, run = (folder / name for name in ("lake", "shards", "tiny"))
 
     print("1. Writing synthetic performances of ten public-domain tunes, with planted duplicates.")
     sources = write_examples(folder / "examples")
+    table = _write_jobs(folder / "examples")
+    with _begun(table, folder / "batch"):
+        _build_and_train(sources, lake, shards, run)
+        print(
+            "\n4. The starter and the tiny model continue held-out pieces and compose, and a melody with "
+            "lyrics\nis sung and accompanied. All is measured, except by the models that need a download.",
+            flush=True,
+        )
+    options = {"checkpoints": [STARTER, run], "skip": list(JUDGES), "title": TITLE} | LAKE_JOBS
+    finished = run_batch(lake, table, out=folder / "batch", **options)
+    show_batch(finished)
+    for song in (sample.song for sample in finished.batch.samples if sample.song):
+        if not (folder / "song").exists():  # or else it may have been edited
+            shutil.copytree(finished.batch.path / song, folder / "song")
+
+    report(lake, folder / "lake.html")
+    print(f"\nEverything is in {folder.resolve()}:")
+    print("  batch/     the report, with every sample and its measures")
+    print("  song/      song.wav, its stems, chords and plan: edit, and run `notelake song`")
+    print("  lake.html  the lake at a glance")
+    print("  lake/      Delta tables of files, notes, families, the split, lineage and generations")
+    print("  shards/    WebDataset shards of EPC tokens")
+    print("  tiny/      the checkpoint and its metrics")
+    print("  examples/  the synthetic MIDI files, the song's score, and the table of jobs")
+    print(
+        f'Try: notelake sql {shlex.quote(str(lake))} "SELECT corpus, path, license_tier FROM files"'
+    )
+    print(f"\nTo see and hear it all, open {finished.report.resolve().as_uri()}")
+
+
+def _write_jobs(folder: Path) -> Path:
+    shutil.copytree(SONGS, folder / "songs", dirs_exist_ok=True)
+    (folder / "jobs.csv").write_text(JOBS, "utf-8")
+    return folder / "jobs.csv"
+
+
+def _begun(table: Path, out: Path) -> subprocess.Popen[bytes]:
+    """The jobs that need no lake start on another core: a process compiles one kernel at a time.
+
+    The whole batch resumes from these, and tries again and reports any that fail.
+    """
+    arguments = ["batch", str(table), "--out", str(out), "--skip", ",".join(JUDGES), "--overwrite"]
+    command = [sys.executable, "-P", "-m", "notelake.cli.main", *arguments]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def _build_and_train(sources: list[Path], lake: Path, shards: Path, run: Path) -> None:
     print("\n2. Building the lake. The first run compiles for about half a minute.", flush=True)
     build(lake, *sources, out=shards, on_result=show)
     print("\nThe conflicting licenses were planted. From the notes alone, the lake found:")
@@ -50,24 +105,4 @@ def run_demo(location: str) -> None:
         train(
             shards, "cadence-tiny", run, TRAINING_STEPS, TRAINING_MINUTES, batch_size=4, context=128
         )
-    )
-    prompt = sources[0] / open_lake(lake).sql(HELD_OUT)[0][0].as_py()
-    print(f"\n4. Continuing {prompt.name}, which the model has not seen, from 8 s.", flush=True)
-    show(continue_midi(prompt, 8, out, run, seconds=15))
-
-    print("\n5. Singing and accompanying a melody with lyrics.", flush=True)
-    words, style = SONG.with_suffix(".txt"), "warm piano ballad"
-    show(make_song(SONG, lyrics=words, style=style, harmonizer="open", out=folder / "song"))
-
-    report(lake, folder / "report.html")
-    print(f"\nEverything is in {folder.resolve()}:")
-    print("  report.html    the lake at a glance: open it in a browser")
-    print("  examples/      the synthetic MIDI files")
-    print("  lake/          Delta tables of files, notes, families, the split and lineage")
-    print("  shards/        WebDataset shards of EPC tokens")
-    print("  run/           the checkpoint and its metrics")
-    print("  continued.mid  the continuation, beside its provenance")
-    print("  song/          song.wav, with its stems, chords and plan: edit them and run again")
-    print(
-        f'Try: notelake sql {shlex.quote(str(lake))} "SELECT corpus, path, license_tier FROM files"'
     )

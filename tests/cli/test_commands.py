@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import shutil
 import subprocess
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from lakes import command, notelake, run_here
 from midi_files import random_piece, unrelated, write_folder
+from songs import TWINKLE_WORDS, saved, song_of
 
 from notelake.cli import demo
 from notelake.music.midi_reader import read_midi
@@ -88,10 +90,20 @@ def test_errors_are_plain_and_leave_nothing(tmp_path, arguments, message):
 
 def test_the_demo(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(demo, "TRAINING_STEPS", 5)
+    monkeypatch.setattr(demo, "LAKE_JOBS", {"tasks": []})
+    monkeypatch.setattr(demo, "JOBS", demo.JOBS.replace("compose,16", "compose,2"))
+    songs = shutil.copytree(demo.SONGS, tmp_path / "songs")
+    assert all((songs / f"paper-boat.{kind}").exists() for kind in ("mid", "txt"))
+    saved(songs / "paper-boat.mid", song_of(tempo=160.0))  # a shorter one
+    (songs / "paper-boat.txt").write_text(TWINKLE_WORDS)
+    monkeypatch.setattr(demo, "SONGS", songs)
     demo.run_demo(str(tmp_path / "demo"))
     said = capsys.readouterr().out
     assert "synthetic" in said and str(tmp_path / "demo") in said
     assert re.search(r"transposed and faster.mid +copy +Greensleeves 1.mid", said)
     assert re.search(r"excerpt.mid +excerpt +Minuet in G 1.mid", said)
-    assert read_midi(tmp_path / "demo" / "continued.mid").seconds > 20
-    assert "Tier: open" in said and (tmp_path / "demo" / "song" / "song.wav").stat().st_size > 10**7
+    assert "4 samples, 2 of them from an earlier run; 0 failed" in said
+    assert "band: 1 sample, tier open" in said
+    assert (tmp_path / "demo" / "song" / "song.wav").stat().st_size > 10**6
+    report = tmp_path / "demo" / "batch" / "report.html"
+    assert said.strip().endswith(report.as_uri()) and "starter" in report.read_text()
