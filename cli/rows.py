@@ -92,4 +92,5 @@ def _as_json(value: Any) -> Any:
 def _shown(value: Any) -> str:
     text = "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
     text = CONTROL_CHARACTERS.sub(" ", text)
-    return text if len(text) <= MAX_CELL_WIDTH else text[: MAX_CELL_WIDTH - 1] + "…"
+    kept = MAX_CELL_WIDTH // 2  # from both ends, since a path's name comes last
+    return text if len(text) <= MAX_CELL_WIDTH else f"{text[: kept - 1]}…{text[-kept:]}"

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from ...features.registration import prompt_provenance
 from ...support.errors import NotelakeError
 from ...support.provenance import PARTS, Provenance
+from ...support.tables import Frame, Table
 from ..piano.sampling import Sampling
 from .catalogue import COMPOSE, CONTINUE, SONG, TASKS
 from .folder import HUMAN
@@ -47,7 +48,7 @@ class Settings:
     scheduler: str | None = None
 
 
-def check(settings: Settings, sources: Sequence[str | Path]) -> None:
+def check(settings: Settings, sources: Sequence[Table]) -> None:
     if not sources or sum(map(is_lake, sources)) + bool(settings.lake) > 1:
         raise NotelakeError("Give tables of jobs, or a lake, or both; but one lake at most.")
     amounts = {
@@ -76,8 +77,8 @@ def check(settings: Settings, sources: Sequence[str | Path]) -> None:
             raise NotelakeError(f'--{name} has no "{min(unknown)}". Choose from {choice}.')
 
 
-def is_lake(source: str | Path) -> bool:
-    return "://" in str(source) or Path(source).is_dir()
+def is_lake(source: Table) -> TypeGuard[str | Path]:
+    return not isinstance(source, Frame) and ("://" in str(source) or Path(source).is_dir())
 
 
 def held_out_of(lake: str | Path, settings: Settings, folder: Path) -> HeldOut:

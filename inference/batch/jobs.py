@@ -10,7 +10,7 @@ from typing import Any
 
 from ...support.errors import NotelakeError
 from ...support.provenance import Provenance
-from ...support.tables import Row, from_cell, read_rows
+from ...support.tables import Frame, Row, Table, from_cell, name_of, rows_of
 from ..song.settings import Settings
 from .catalogue import COMPOSE, CONTINUE, SONG, TASKS
 
@@ -53,12 +53,12 @@ class Job:
     id: str = ""  # of its sample
 
 
-def read_jobs(table: str | Path) -> tuple[list[Job], list[str]]:
+def read_jobs(table: Table) -> tuple[list[Job], list[str]]:
     """Also gives notices. Files are looked for beside the table, and then in the current folder."""
-    path = Path(table)
-    if path.stat().st_size > MAX_TABLE_BYTES:
+    path = Path("the frame" if isinstance(table, Frame) else table)
+    if not isinstance(table, Frame) and path.stat().st_size > MAX_TABLE_BYTES:
         raise NotelakeError(f"{table} is over the limit of {MAX_TABLE_BYTES >> 20} MiB.")
-    rows = read_rows(path.read_bytes(), str(table), ["task"])
+    rows, table = rows_of(table, ["task"]), name_of(table)
     if not rows:
         raise NotelakeError(f"{table} has no jobs under its header.")
     jobs, unused = [], set[str]()

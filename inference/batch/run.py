@@ -17,6 +17,7 @@ from ...support.parallel import Workers, workers
 from ...support.progress import progress
 from ...support.provenance import digest, write_provenance
 from ...support.store import store_at, write_file
+from ...support.tables import Table
 from ..report.page import write_report
 from . import piano
 from .catalogue import MEASURES, SONG, Measure
@@ -48,7 +49,7 @@ class FinishedBatch:
 
 
 def run_batch(
-    *sources: str | Path, out: str | Path, overwrite: bool = False, **options: Any
+    *sources: Table, out: str | Path, overwrite: bool = False, **options: Any
 ) -> FinishedBatch:
     """`sources` are tables of jobs, or a lake. `options` are the fields of `gathering.Settings`.
 

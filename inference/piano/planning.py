@@ -41,6 +41,7 @@ OUT_OF_KEY, OTHER_MODE, STANDING = -1.5, -5.0, -2.5
 # costs this much, and more just after a join.
 LEVEL_COSTS = {"density": 0.5, "register": 0.15, "spread": 0.3, "dynamics": 0.5, "pedal": 0.3}
 JOIN_BARS, JOIN_FACTOR = 2, 5
+DRY_OPENING = -3.0  # many training files have no pedal only because none was recorded
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,8 @@ def _leanings(
 ) -> np.ndarray:
     """Added to the logits: keep to the key, move on, and change the texture by degrees."""
     levels, now = np.arange(FIELD_SIZES[field]), values[bar].astype(int)
+    if bar == 0 and field == COLUMN["pedal"]:
+        return DRY_OPENING * (levels < len(levels) // 2)
     if cost := LEVEL_COSTS.get(FIELDS[field].name):
         if n_heard and bar < n_heard + JOIN_BARS:
             lately = np.median(values[:n_heard, field][-3:])
