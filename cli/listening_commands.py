@@ -76,7 +76,7 @@ def ratings(
 def _show_test(made: "MadeTest") -> None:
     key = made.key
     print(
-        f"{made.folder}: {count(len(key.trials), 'question')} on {', '.join(key.systems)}; "
+        f"{made.folder}: {count(len(key.trials), 'question')} on {' | '.join(key.systems)}; "
         f"about {count(max(round(made.minutes), 1), 'minute')}, {made.megabytes:.1f} MB."
     )
     print(f"  Send raters this folder, to open index.html. It is frozen as {key.id}.")

@@ -34,7 +34,9 @@ def known_source(snapshot: "Snapshot", wanted: list[Provenance]) -> tuple[Source
     """The training pieces of those shard sets that this lake knows, and the ids of those sets."""
     from ...catalog.artifacts import split_checksum
 
-    registered = set(snapshot.query("SELECT artifact_id FROM artifacts")[0].to_pylist())
+    # A batch also records the shards of other lakes' checkpoints, but without a split.
+    ours = "SELECT artifact_id FROM artifacts WHERE split_name IS NOT NULL"
+    registered = set(snapshot.query(ours)[0].to_pylist())
     found, parts = set(), []
     for shards in wanted:
         name, version = shards.details.get("split", ""), shards.details.get("split_version", 0)

@@ -11,6 +11,8 @@ from midi_files import piano, random_piece, write_folder
 from typer.testing import CliRunner
 
 from notelake.catalog.corrections import relicense
+from notelake.catalog.generations import record_batch
+from notelake.catalog.lake import open_lake
 from notelake.catalog.takedown import block
 from notelake.cli.quote_commands import app
 from notelake.features.build import build
@@ -167,6 +169,7 @@ def test_weights_without_a_lake_need_a_lake_or_shards_that_match(home, checkpoin
     add({"other.mid": random_piece(99)})
     with pytest.raises(NotelakeError, match="names no lake"):
         open_index(shipped, None)
+    record_batch(open_lake(lake), "batch", [{"sample_id": "a"}], {"batch": shipped})
     with pytest.raises(NotelakeError, match="does not know them"):
         open_index(shipped, lake)
     from_lake = find_quotes(open_index(shipped, home / "lake"), quoting(seed)).matches[0]

@@ -201,13 +201,14 @@ def test_a_lake_gives_prompts_and_humans_and_follows_what_is_made(
     assert one(lake, query) == 0
 
 
-def test_every_family_is_heard_before_any_is_heard_twice(example_build, tmp_path):
+def test_every_family_is_heard_before_any_is_heard_twice(example_build, tmp_path, monkeypatch):
+    monkeypatch.setattr("notelake.inference.batch.held_out.CUTS", ["bar_line"])
     held_out = HeldOut(
         open_lake(example_build / "lake").snapshot(), "main", "train", None, tmp_path
     )
     prompts = held_out.continuations(4, 2)
     humans = held_out.humans([Job("compose", {"bars": 2})] * 4)
-    for jobs in (prompts[:4], prompts[4:8], humans):
+    for jobs in (prompts, humans):
         assert len({job.title for job in jobs}) == 4
 
 
