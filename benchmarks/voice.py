@@ -126,7 +126,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=600)
     parser.add_argument("--run", help="Measure this run, trained on WORK/shards, and train none.")
     parser.add_argument("--part", choices=["validation", "test"], default="test")
     parser.add_argument("--whisper", nargs="*", default=["real", "trained", "bank"])

@@ -70,7 +70,7 @@ class TrainedPerformer:
         """Beyond its range, a voice keeps the colour that it has at the edge."""
         arrays = packed([phoneme_inputs(sung, self.voice.number)], frames)
         for name in arrays.keys() & {"note_pitch", "line"}:
-            arrays[name] = arrays[name].clip(*self.voice.usable)
+            arrays[name] = arrays[name].clip(self.voice.usable[0], self.voice.usable[1])
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def _timed(self, phrase: Phrase, lengths_s: np.ndarray) -> tuple[int, Utterance]:
