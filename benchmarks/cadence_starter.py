@@ -6,6 +6,7 @@ The other CADENCE benchmarks read WORK/piano, and the batch in the docs reads WO
 """
 
 import argparse
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,6 +56,7 @@ def ship(run):
     details = trained.provenance.details | {"sha256": weights_sha256(weights)}
     provenance = made_from("checkpoint", portable(trained.provenance).parents, details)
     write_checkpoint(store_at(STARTER), Checkpoint(weights, trained.model, provenance))
+    shutil.copy(Path(run) / "metrics.jsonl", STARTER)  # for the curves in a report
 
 
 if __name__ == "__main__":

@@ -111,12 +111,12 @@ def _record(snapshot: Snapshot, provenance: Provenance, location: str) -> None:
                 f"{location} comes from another lake: this one has no version {version} of the "
                 f"split {name}, or has other pieces in it."
             )
-    rows = [_row(each, location if each is provenance else None) for each in made]
+    rows = [artifact_row(each, location if each is provenance else None) for each in made]
     columns = {column: [row[column] for row in rows] for column in rows[0]}
     snapshot.append("artifact_log", columns, {"command": "register", "location": location})
 
 
-def _row(provenance: Provenance, location: str | None) -> dict:
+def artifact_row(provenance: Provenance, location: str | None) -> dict:
     return {
         "artifact_id": provenance.artifact_id,
         "kind": provenance.kind,

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..support.provenance import Provenance, digest
-from .artifacts import _row, split_checksum
+from .artifacts import artifact_row, split_checksum
 from .lake import Lake, Snapshot, now
 from .schemas import SCHEMAS
 
@@ -34,13 +34,13 @@ def _record_artifacts(snapshot: Snapshot, location: str, made: Mapping[str, Prov
     known = snapshot.query("SELECT artifact_id, location, is_present FROM artifacts").to_pylist()
     present = {row["location"]: row["artifact_id"] for row in known if row["is_present"]}
     new = {where: each for where, each in made.items() if present.get(where) != each.artifact_id}
-    rows = [_row(each, where) for where, each in new.items()]
+    rows = [artifact_row(each, where) for where, each in new.items()]
     seen = {row["artifact_id"] for row in [*known, *rows]}
     waiting = [parent for each in new.values() for parent in each.parents]
     while waiting:
         if (parent := waiting.pop()).artifact_id not in seen:
             seen.add(parent.artifact_id)
-            rows.append(_row(parent, None) | _unless_foreign(snapshot, parent.details))
+            rows.append(artifact_row(parent, None) | _unless_foreign(snapshot, parent.details))
             waiting += parent.parents
     gone = [at for at in present if at and at.startswith(f"{location}/samples/") and at not in made]
     rows += [{"location": at, "recorded_at": now()} for at in gone]
