@@ -258,8 +258,11 @@ def steering(texts, composer):
         means = np.zeros((2, len(texts)))
         for row, level in enumerate(("low", "high")):
             wishes = Wishes(attributes=f"{name}={level}")
-            leads = leads_of([compose_melody(text, wishes, composer) for text in texts])
+            songs = [compose_melody(text, wishes, composer) for text in texts]
+            leads = leads_of(songs)
             means[row] = [np.nanmean(attributes_of(lead)[:, at]) for lead in leads]
+            if name == "height":  # a lead counts it from its own middle, which has moved too
+                means[row] = [song.melody.pitch.mean() for song in songs]
         low, high = means.mean(1)
         print(f"  {name}: {low:.2f}, {high:.2f}, {(means[1] > means[0]).sum()} of {len(texts)}")
 

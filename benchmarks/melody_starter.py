@@ -23,7 +23,7 @@ from notelake.training.run import train
 SOURCES = ("telemelody", "lakh_clean", "pop909", "openewld")
 # Of the songs without words, only POP909's final versions, which bring the rhythms of Mandarin pop.
 SUNG = "length(lyrics) > 60 OR (corpus = 'pop909' AND quality_tier = 'silver')"
-STEPS = 4000
+STEPS = 2237
 
 
 def ingest_karaoke(corpora, work):

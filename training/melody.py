@@ -25,7 +25,9 @@ from .melody_ngram import ngram_bits
 from .task import Batch, Loss, Setup, settings_as
 
 VOCABULARY = Vocabulary(
-    *(sum(sizes) for sizes in (steps.STEP_SIZES, steps.CONDITION_SIZES, steps.GIVEN_SIZES)),
+    sum(steps.STEP_SIZES),
+    sum(steps.CONDITION_SIZES),
+    sum(steps.GIVEN_SIZES),
     steps.N_GIVEN,
     [sum(sizes) for sizes in steps.VIEW_SIZES],
 )
@@ -86,7 +88,7 @@ class MelodyTask:
 
     def loss(self, model: nn.Module, batch: Batch) -> Loss:
         bits, n_notes = field_bits(model, batch), (batch["targets"][..., steps.PITCH] >= 0).sum()
-        parts = dict(zip(FIELDS, bits.detach() / n_notes, strict=True))
+        parts: dict[str, torch.Tensor] = dict(zip(FIELDS, bits.detach() / n_notes, strict=True))
         return Loss(bits.sum() / n_notes, bits.sum(), n_notes, parts)
 
     def baselines(self) -> dict[str, float]:

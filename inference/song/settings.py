@@ -130,7 +130,8 @@ def resolved(given: dict[str, Any], folder: SongFolder) -> Settings:
     if "score" in given or ("vocal" in given and not folder.settings):
         return checked(Settings(**given))
     if not folder.settings and "lyrics" in given:
-        return checked(Settings(**{"composer": "default"} | given))
+        given.setdefault("composer", "default")
+        return checked(Settings(**given))
     if not folder.settings:
         raise NotelakeError(
             "Give a melody: a MIDI or MusicXML file, or a recording with --vocal. Or give --lyrics "

@@ -10,8 +10,9 @@ from .sampling import Candidates, Rules
 # In nats a note. The likeliest phrases are the dullest, so nothing is gained above the first.
 TYPICAL_LOG_CHANCE = -1.9
 REFERENCE_WEIGHT, HEIGHT_WEIGHT, ASKED_WEIGHT = 0.03, 0.12, 0.35  # for each class away
-STRESS_WEIGHT, ECHO_WEIGHT = 0.35, 1.5
+STRESS_WEIGHT, ECHO_WEIGHT = 0.7, 1.5
 MONOTONY_COST, LEAP_COST, STUMBLE_COST, CLIPPED_COST, SILENCE_COST = 2.0, 0.12, 0.25, 0.5, 2.0
+OFF_CHORD_COST = 2.0
 ECHO_SHARES = {SAME_RHYTHM: (0.9, 0.2), VARIED: (0.9, 0.6), CLOSE: (1.0, 0.85)}  # rhythm, tune
 
 
@@ -38,17 +39,25 @@ def best_of(
     scores -= HEIGHT_WEIGHT * away[:, HEIGHT]
 
     stress = lead.syllables.stress[syllable] * (np.diff(syllable, prepend=-1) != 0)
-    scores += STRESS_WEIGHT * 2 * mean(accents(stress) * (beat_weights(onset, lead.bar) - 2))
+    scores += STRESS_WEIGHT * mean(accents(stress) * (beat_weights(onset, lead.bar).clip(1) - 2))
 
     leap = np.abs(np.diff(pitch, prepend=0)) * follows
     scores -= MONOTONY_COST * np.maximum(mean((leap == 0) & follows) - 0.3, 0)
     n_pitches = np.bincount(np.unique(row * 128 + pitch) // 128)
     scores -= 0.3 * np.maximum(np.minimum(found.n_notes / 2, 4) - n_pitches, 0)
     scores -= LEAP_COST * np.bincount(row, np.maximum(leap - 4, 0) / 2)
-    # Two notes in a row off the eighths, unless they are a run, sound like a stumble.
-    scores -= STUMBLE_COST * np.bincount(row, (onset % 2 == 1) & (length % 2 == 0))
+    scores -= LEAP_COST * np.maximum(leap[last] - 4, 0)
+    # A note that starts off the eighths sounds like a stumble, unless it is short or leads a beat.
+    is_stumble = ((onset % 4 == 1) & (length > 1)) | ((onset % 2 == 1) & (length % 2 == 0))
+    scores -= STUMBLE_COST * np.bincount(row, is_stumble)
     scores -= CLIPPED_COST * np.maximum(np.log2(4 / length[last]), 0)
     scores -= SILENCE_COST * np.maximum(0.55 - (onset[last] - found.onset[:, 0] + 8) / slot, 0)
+
+    if rules.chord_tones is not None:
+        for share in (0.25, 0.75):  # of the way through each note, which may outlast a chord
+            tones = rules.chord_tones[onset + (share * length).astype(int) + rules.room.pickup]
+            is_off = tones.any(1) & ~tones[np.arange(len(pitch)), pitch % 12]
+            scores -= OFF_CHORD_COST * np.bincount(row, is_off * length) / np.bincount(row, length)
 
     if shares := ECHO_SHARES.get(lead.lines.echo[-1]):
         source = Notes(

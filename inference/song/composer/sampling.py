@@ -65,7 +65,7 @@ def sample_phrase(
 
     def to_beats(syllable: np.ndarray, earliest: np.ndarray) -> np.ndarray:
         """A bias that draws the syllable to a beat if it is stressed, and off one if it is weak."""
-        weights = beat_weights(earliest[:, None] + STEPS, rules.room.bar)
+        weights = beat_weights(earliest[:, None] + STEPS, rules.room.bar).clip(1)
         return STRESS_PULL * accent[syllable, None] * weights
 
     def choose(field: int, bias: np.ndarray, *chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -46,6 +46,8 @@ MOST_ACCIDENTALS = 4
 SLOWEST, FASTEST = 40, 200  # of a tempo that is taken from a reference
 SURE_EMOTION = 2.5  # so that one sad word does not put a song in a minor key
 NEAR_TEMPO, ENOUGH_REFERENCES = 0.3, 12  # the first in octaves
+# The only wordless corpus that we know of, POP909, is Mandarin pop.
+KINDRED = {"english": ("english",), "mandarin": ("mandarin", "none")}
 LEVELS = {"low": 1, "middle": 5, "medium": 5, "high": 9}
 
 
@@ -122,9 +124,7 @@ def nearest_reference(
     tests = (
         lambda other: other.meter == setting.meter,
         lambda other: abs(math.log2(max(other.tempo, 1) / setting.tempo)) < NEAR_TEMPO,
-        lambda other: (
-            (LANGUAGES[other.language] == "english") == (LANGUAGES[setting.language] == "english")
-        ),
+        lambda other: LANGUAGES[other.language] in KINDRED[LANGUAGES[setting.language]],
         lambda other: other.is_minor == setting.is_minor,
     )
     for test in tests:
