@@ -10,6 +10,7 @@ import argparse
 import time
 from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,7 @@ from notelake.ingest.run import ingest
 
 RATIOS = (70, 10, 20)
 PREFIX_S, WINDOW_S = 20, 0.07
+PACES_S = (0, 0.3, 1.2, np.inf)  # the usual length of a written beat
 ALL_PIECES = f"""
 SELECT corpus || if(corpus = 'asap', if(path LIKE '%midi_score.mid', ' scores', ' performances'), '')
        AS kind, {", ".join(PIECE_COLUMNS)}
@@ -63,16 +65,26 @@ def halves(confidence, is_right):
     return f"{surest.mean():.3f} / {rest.mean():.3f} (mean confidence {confidence.mean():.2f})"
 
 
+def by_family(pieces, scores):
+    """A few works have most of the performances, so it is they that are drawn again."""
+    family = np.unique([known.family_id for known in pieces], return_inverse=True)[1]
+    totals, counts = np.bincount(family, scores), np.bincount(family)
+    drawn = np.random.default_rng(0).integers(len(counts), size=(4000, len(counts)))
+    low, high = np.percentile(totals[drawn].sum(1) / counts[drawn].sum(1), (2.5, 97.5))
+    return f"{low:.2f} to {high:.2f} | {np.mean(totals / counts):.3f} of {len(counts)}"
+
+
 def report(label, pieces):
     found = [find_beats(known.piece) for known in pieces]
-    beat, downbeat = np.mean(list(map(f_measures, pieces, found)), axis=0)
+    scores = np.array(list(map(f_measures, pieces, found)))
+    (beat, downbeat), spread = scores.mean(axis=0), by_family(pieces, scores[:, 0])
     beats, downbeats = [], []
     for known, own in zip(pieces, found, strict=True):
         beats.append((own.confidence, is_near(known.beats_s, own.time_s)))
         is_right = is_near(known.beats_s[known.is_downbeat], own.time_s[own.is_downbeat])
         downbeats.append((own.downbeat_confidence[own.is_downbeat], is_right))
     sure = " | ".join(halves(*zip(*labels, strict=True)) for labels in (beats, downbeats))
-    print(f"| {label} | {len(pieces)} | {beat:.3f} | {downbeat:.3f} | {sure} |")
+    print(f"| {label} | {len(pieces)} | {beat:.3f} | {spread} | {downbeat:.3f} | {sure} |")
 
 
 def report_kinds(snapshot, part):
@@ -133,11 +145,20 @@ def main():
     for known in known_pieces(snapshot, "main", 1, options.part):
         if known.is_annotated or known.corpus == "lakh_clean":
             by_kind[kind_of(known)].append(known)
-    print("| | Pieces | Beat F1 | Downbeat F1 | Beats right: surer half / rest | Downbeats right |")
+    print(
+        "| | Pieces | Beat F1 | Its 95% interval | Each family once | Downbeat F1 "
+        "| Beats right: surer half / rest | Downbeats right |"
+    )
     for kind, pieces in sorted(by_kind.items()):
         alone = [known._replace(piece=notes_alone(known.piece)) for known in pieces]
         report(f"{kind}, notes alone", alone)
         report(f"{kind}, notes alone, first {PREFIX_S} s", list(map(opening, alone)))
+        if kind == "asap performances":
+            for shortest_s, longest_s in pairwise(PACES_S):
+                paced = [
+                    k for k in alone if shortest_s <= np.median(np.diff(k.beats_s)) < longest_s
+                ]
+                report(f"{kind}, notes alone, beats of {shortest_s} to {longest_s} s", paced)
         if kind in ("asap scores", "pop909"):
             report(f"{kind}, whole file", pieces)
             report(f"{kind}, whole file, first {PREFIX_S} s", list(map(opening, pieces)))

@@ -7,8 +7,8 @@ from .beat_cues import nearest, onset_on
 
 NEARBY_BEATS = 8  # on each side
 # Fitted to the validation parts of ASAP and POP909, in the order in which the signs are listed.
-BEAT_CURVE = np.array([-0.87, 1.89, -0.92, 2.1, 0.12, -0.29, 0.35, 2.35])
-DOWNBEAT_CURVE = np.array([-0.17, 1.57, 0.32, 0.41, -4.06, 2.81])
+BEAT_CURVE = np.array([-0.89, 1.84, -0.89, 2.32, 0.05, -0.21, 0.33, 1.94])
+DOWNBEAT_CURVE = np.array([-0.11, 1.63, 0.2, 0.36, -4.01, 2.75])
 # A trusted grid is seldom wrong, and then mostly where the notes do not bear it out.
 GRID_BEAT, GRID_DOWNBEAT = (0.9, 0.995), (0.85, 0.99)
 

@@ -7,6 +7,7 @@ from . import beat_network as net
 from .beat_confidence import grid_confidence, tracked_confidence
 from .beat_cues import ON_BEAT_S
 from .beat_path import Costs, best_beats
+from .beat_repeats import shared_by_repeats
 from .downbeats import downbeats_of
 from .onsets import Onsets, onsets_of, played_of
 from .results import Beats
@@ -33,6 +34,7 @@ def find_beats(piece: Piece, weights: net.Weights | None = None) -> Beats:
     lock = lock_of(piece, onsets.time_s)
     beats = _on_the_clock(piece, lock, weights, onsets, logits) if lock else None
     if beats is None:
+        logits = shared_by_repeats(logits, onsets.cues)
         beats_s = _extended(
             best_beats(onsets.time_s, logits, Costs()), onsets.time_s[0], piece.seconds
         )

@@ -10,7 +10,9 @@ from notelake.catalog.splits import split
 from notelake.features.analysis import beat_network
 from notelake.features.analysis.beat_cues import nearest
 from notelake.features.analysis.beat_fit import fit_beats
+from notelake.features.analysis.beat_repeats import shared_by_repeats
 from notelake.features.analysis.beats import divides_in_three, find_beats
+from notelake.features.analysis.onsets import onsets_of, played_of
 from notelake.features.analysis.performance import is_performed, is_piano
 from notelake.music.midi_reader import read_midi
 from notelake.music.piece import Meters, Notes, Piece, Tempos, Tracks, columns, select
@@ -86,6 +88,21 @@ def test_beats_go_on_through_a_rest():
     found = find_beats(Piece(select(piece.notes, ~is_resting)))
     assert f1(beats_s, found.time_s) > 0.98
     assert found.confidence[nearest(found.time_s, beats_s[34])] < np.median(found.confidence)
+
+
+def sharing_with(onset, pitches):
+    """The onsets of a tune that get some of what is said of that one."""
+    piece = piano([(200 * n, 150, pitch, 80) for n, pitch in enumerate(pitches)])
+    logits = np.eye(len(pitches), dtype=np.float32)
+    shared = shared_by_repeats(logits, onsets_of(played_of(piece)).cues)
+    assert shared.sum(axis=1) == pytest.approx(1)
+    return np.flatnonzero(shared[:, onset]).tolist()
+
+
+def test_a_figure_shares_its_beats_with_its_return_in_any_key_but_a_trill_does_not():
+    figure = np.array([60, 64, 62, 69, 67, 72, 71])
+    assert sharing_with(2, [*figure, 40, 90, 51, *(figure + 3)]) == [2, 12]
+    assert sharing_with(8, [60, 62] * 12) == [8]
 
 
 @pytest.mark.parametrize(
