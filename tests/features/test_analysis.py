@@ -216,7 +216,8 @@ def test_shards_carry_plans_wherever_the_lake_has_analysis(lake, add, tmp_path):
     shards = open_shards(tmp_path / "shards")
     for row, sample in enumerate(samples):
         assert all(
-            np.array_equal(sample[f"{name}.npy"], array) for name, array in shards.arrays(row).items()
+            np.array_equal(sample[f"{name}.npy"], array)
+            for name, array in shards.arrays(row).items()
         )
         if "plan.npy" in sample:
             assert len(shards.arrays(row)) == 9 and sample["plan_confidence.npy"].shape == (24, 23)
