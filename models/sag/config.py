@@ -1,6 +1,6 @@
 """The accompanist's two presets, and what can be set in them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 CONDITIONS = ("rhythm", "pitch", "structure", "reference", "chords")
@@ -56,7 +56,7 @@ class SagConfig:
 
 
 def config_from(stored: dict[str, Any]) -> SagConfig:
-    return SagConfig(**stored | {"size": stored["size"] and Size(**stored["size"])})
+    return replace(SagConfig(**stored), size=stored["size"] and Size(**stored["size"]))
 
 
 RECIPES = {
@@ -84,6 +84,6 @@ RECIPES = {
         )
         | {"all": 0.06, "prompt": 0.05},
         noise_logit=(0.3, 1.1),
-        sampling=Sampling(10, 1.5, 1.5, 30.0, 0.15, 1.0),
+        sampling=Sampling(6, 1.5, 1.5, 30.0, 0.15, 1.0),
     ),
 }

@@ -28,7 +28,8 @@ from ....support.provenance import digest
 from .loading import Player
 from .passes import passes
 
-GAIN, FADE_S = 0.5, 0.05  # the shards' level, less 6 dB for peaks
+GAIN = 0.5  # the shards' level, less 6 dB for peaks
+FADE_S = 1.0  # the model is not told where the song ends, and would play on
 
 
 @dataclass(frozen=True)
