@@ -4,6 +4,7 @@ python benchmarks/accompanist.py CORPORA WORK STEP[,STEP...] [RUN]
 
 `data` fills WORK, and `ship` packs RUN into the package. `ceiling` measures the true backings.
 `songs`, `ablations`, `prompts`, `speed` and `picture` take RUN, or the shipped weights.
+`baselines` trains two models of its own, briefly.
 """
 
 import sys
@@ -55,12 +56,14 @@ from notelake.training.checkpoints import (
     weights_sha256,
     write_checkpoint,
 )
+from notelake.training.run import train
 
 FURTHER_STYLES = (
     *("only piano", "only acoustic guitar", "pop, no drums", "soft folk with strings"),
     *("upbeat rock", "soft piano ballad, no drums", "upbeat pop"),
 )
 RATED_S, EXCERPT_S, N_EXCERPTS, N_TIMED = 10, 20, 12, 6
+BASELINE_STEPS = 300
 MEASURES, QUIET = "Rhythm F1, Chord F1, key", 1e-4
 
 
@@ -232,6 +235,15 @@ def ablations(_, work, run):
         report(
             f"without {without}", [s.measures(played(player, s, without=without)) for s in excerpts]
         )
+
+
+def baselines(_, work, __):
+    """The paper's table 2: the same short training, on the score's conditions or the vocal's sound."""
+    excerpts = list(held_out(work, "test", N_EXCERPTS, EXCERPT_S))
+    for name, settings in (("score", {}), ("vocal", {"conditions": "vocal,reference"})):
+        train(work / "shards", "sag-small", work / name, BASELINE_STEPS, settings=settings)
+        player = load_player(read_checkpoint(work / name))
+        report(name, [song.measures(played(player, song)) for song in excerpts])
 
 
 def prompts(_, work, run):
