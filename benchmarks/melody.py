@@ -272,14 +272,27 @@ def n_joining(work, songs, name):
     folder.mkdir()
     for i, song in enumerate(songs):
         (folder / f"{i}.mid").write_bytes(midi_bytes(piece_of(song)))
-    return len({row["path"] for row in match(work / "lake", folder).to_pylist() if row["piece_id"]})
+    return n_linked(work, folder)
+
+
+def n_linked(work, folder):
+    """To a training song's family, and to any other."""
+    query = (
+        "SELECT piece_id FROM families WHERE family_id IN "
+        "(SELECT family_id FROM splits JOIN families USING (piece_id) WHERE part = 'train')"
+    )
+    trained = set(open_lake(work / "lake").sql(query)["piece_id"].to_pylist())
+    links = [row for row in match(work / "lake", folder).to_pylist() if row["piece_id"]]
+    joined = {row["path"] for row in links if row["piece_id"] in trained}
+    return len(joined), len({row["path"] for row in links} - joined)
 
 
 def families(work, shards, songs):
     controls = real_songs(work, shards, shards.rows_of("train")[:N_CONTROLS])
     controls = [replace(s, melody=s.melody._replace(pitch=s.melody.pitch + 3)) for s in controls]
-    print(f"Linked to any piece of the lake: {n_joining(work, songs, 'composed')} of {len(songs)}")
-    n_found = n_joining(work, controls, "controls")
+    n_joined, n_others = n_joining(work, songs, "composed")
+    print(f"Of {len(songs)}, {n_joined} join a training song's family, and {n_others} another")
+    n_found = n_joining(work, controls, "controls")[0]
     print(f"  Training songs' bare melodies, transposed: {n_found} of {len(controls)}")
 
 

@@ -3,16 +3,17 @@
 import numpy as np
 
 from ....features.melody.attributes import HEIGHT, classes_of, measured
-from ....features.melody.lead import CLOSE, SAME_RHYTHM, VARIED, Notes, accents, beat_weights
+from ....features.melody.lead import CLOSE, SAME_RHYTHM, VARIED, Lead, Notes, accents, beat_weights
 from ....features.melody.steps import Prompt
 from .sampling import Candidates, Rules
 
 # In nats a note. The likeliest phrases are the dullest, so nothing is gained above the first.
-TYPICAL_LOG_CHANCE = -1.9
+TYPICAL_LOG_CHANCE = -2.4
 REFERENCE_WEIGHT, HEIGHT_WEIGHT, ASKED_WEIGHT = 0.03, 0.12, 0.35  # for each class away
 STRESS_WEIGHT, ECHO_WEIGHT = 0.7, 1.5
 MONOTONY_COST, LEAP_COST, STUMBLE_COST, CLIPPED_COST, SILENCE_COST = 2.0, 0.12, 0.25, 0.5, 2.0
-OFF_CHORD_COST = 2.0
+OFF_CHORD_COST, STOCK_COST = 2.0, 1.5
+STOCK_MOVES, LARGEST_STEP = 6, 3
 ECHO_SHARES = {SAME_RHYTHM: (0.9, 0.2), VARIED: (0.9, 0.6), CLOSE: (1.0, 0.85)}  # rhythm, tune
 
 
@@ -45,7 +46,8 @@ def best_of(
     scores -= MONOTONY_COST * np.maximum(mean((leap == 0) & follows) - 0.3, 0)
     n_pitches = np.bincount(np.unique(row * 128 + pitch) // 128)
     scores -= 0.3 * np.maximum(np.minimum(found.n_notes / 2, 4) - n_pitches, 0)
-    scores -= LEAP_COST * np.bincount(row, np.maximum(leap - 4, 0) / 2)
+    scores -= LEAP_COST * np.bincount(row, np.maximum(leap - 7, 0) / 2)
+    scores -= STOCK_COST * _stock_shares(found, lead)
     scores -= LEAP_COST * np.maximum(leap[last] - 4, 0)
     # A note that starts off the eighths sounds like a stumble, unless it is short or leads a beat.
     is_stumble = ((onset % 4 == 1) & (length > 1)) | ((onset % 2 == 1) & (length % 2 == 0))
@@ -68,3 +70,15 @@ def best_of(
             share = 2 * np.bincount(row, np.isin(own, theirs)) / (found.n_notes + len(theirs))
             scores -= ECHO_WEIGHT * np.abs(share - wanted)
     return int(scores.argmax())
+
+
+def _stock_shares(found: Candidates, lead: Lead) -> np.ndarray:
+    """Of each candidate's moves, those that end a long run of steps. Too many songs share such runs."""
+    before, shares = lead.notes.pitch[lead.line_of_note == len(lead.lines.label) - 2], []
+    for pitch, n_notes in zip(found.pitch, found.n_notes, strict=True):
+        moves = np.abs(np.diff(np.append(before, pitch[:n_notes])))
+        n_own, moves = np.count_nonzero(moves[len(before) :]), moves[moves > 0]
+        number = np.arange(1, len(moves) + 1)
+        run = number - np.maximum.accumulate(number * (moves > LARGEST_STEP))
+        shares.append(np.sum(run[len(run) - n_own :] >= STOCK_MOVES) / max(n_own, 1))
+    return np.array(shares)

@@ -32,7 +32,7 @@ def reworded(score: Song, lines: list[Words]) -> tuple[Song, int]:
             syllables += [replace(s, first_note=s.first_note + moved) for s in old]
         else:
             free = ends[own.start - 1] + room.breath if number else room.bar - room.pickup
-            grid = np.arange(0, tune.onset[-1], room.shortest)
+            grid = np.arange(0, max(tune.onset[-1], ends[own.stop - 1] - 1.9), room.shortest)
             grid = grid[grid >= max(free, tune.onset[0] - room.pickup)]
             grid = grid[np.abs(grid[:, None] - tune.onset).min(1) > room.shortest - 0.01]
             if len(words) > len(grid) + len(tune.onset):

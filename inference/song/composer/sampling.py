@@ -18,7 +18,7 @@ from ....features.melody.network import Stepper
 from ....features.melody.steps import GAP, HOLD, LENGTH, NOWHERE, PITCH, Past, Prompt
 from .form import Room
 
-TEMPERATURE, RAREST = 1.0, 0.03  # a choice is dropped at this share of the likeliest one's chance
+TEMPERATURE, RAREST = 1.1, 0.015  # a choice is dropped at this share of the likeliest one's chance
 MAX_HELD = 2  # further notes on one syllable
 MOST_NOTES = 48
 LONGEST_REST, LONGEST_INNER_NOTE = 4, 16

@@ -108,6 +108,8 @@ class Writer:
     def _rules(self, phrase: Phrase, before: Phrase | None) -> Rules:
         frame, room, earliest = self.frame, self.frame.room, -self.frame.room.pickup
         latest = room.latest(phrase.n_bars)
+        if phrase.is_closing and room.shortest * len(phrase.words) <= latest:
+            latest -= HELD_AT_LEAST  # or the next section's pickup would cut its last note short
         if before:
             free = (
                 self.notes[before].onset[-1]
