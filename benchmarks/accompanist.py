@@ -16,6 +16,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from shipping import ship_weights
 
 from notelake.catalog.lake import open_lake
 from notelake.catalog.splits import split
@@ -48,13 +49,8 @@ from notelake.music.audio import SAMPLE_RATE, mono
 from notelake.music.chords import parse_chord
 from notelake.music.keys import parse_key
 from notelake.music.song import Section
-from notelake.support.provenance import made_from
-from notelake.support.store import store_at
 from notelake.training.checkpoints import (
-    Checkpoint,
     read_checkpoint,
-    weights_sha256,
-    write_checkpoint,
 )
 from notelake.training.run import train
 
@@ -155,18 +151,7 @@ def data(corpora, work, _):
 
 
 def ship(_, __, run):
-    """In float16, and with no path of the machine that made it."""
-
-    def placeless(provenance):
-        return replace(provenance, lake=None, parents=[placeless(p) for p in provenance.parents])
-
-    checkpoint = read_checkpoint(run)
-    weights = {name: array.astype(np.float16) for name, array in checkpoint.weights.items()}
-    details = checkpoint.provenance.details | {"sha256": weights_sha256(weights)}
-    provenance = made_from("checkpoint", placeless(checkpoint.provenance).parents, details)
-    write_checkpoint(
-        store_at(SHIPPED.parent), Checkpoint(weights, checkpoint.model, provenance), SHIPPED.name
-    )
+    ship_weights(run, SHIPPED)
 
 
 def ceiling(_, work, __):

@@ -7,10 +7,9 @@ The other CADENCE benchmarks read WORK/piano, and the batch in the docs reads WO
 
 import argparse
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+from shipping import ship_weights
 
 from notelake.catalog.families import dedup
 from notelake.catalog.splits import split
@@ -18,14 +17,6 @@ from notelake.features.analyze import analyze
 from notelake.features.shard_writer import write_shards
 from notelake.inference.piano.player import STARTER
 from notelake.ingest.run import ingest
-from notelake.support.provenance import made_from
-from notelake.support.store import store_at
-from notelake.training.checkpoints import (
-    Checkpoint,
-    read_checkpoint,
-    weights_sha256,
-    write_checkpoint,
-)
 from notelake.training.run import train
 
 # POP909-CL has no pedalling, so it only helps to tie a song's versions together.
@@ -45,20 +36,6 @@ def make_shards(corpora, work):
     write_shards(work / "lake", "piano", out=work / "piano")
 
 
-def ship(run):
-    """In float16, and with no path of the machine that made it."""
-
-    def portable(provenance):
-        return replace(provenance, lake=None, parents=[*map(portable, provenance.parents)])
-
-    trained = read_checkpoint(run)
-    weights = {name: array.astype(np.float16) for name, array in trained.weights.items()}
-    details = trained.provenance.details | {"sha256": weights_sha256(weights)}
-    provenance = made_from("checkpoint", portable(trained.provenance).parents, details)
-    write_checkpoint(store_at(STARTER), Checkpoint(weights, trained.model, provenance))
-    shutil.copy(Path(run) / "metrics.jsonl", STARTER)  # for the curves in a report
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
@@ -70,4 +47,5 @@ if __name__ == "__main__":
     if not options.shards_only:
         run = options.work / "starter"
         train(options.work / "piano", "cadence-3m", run, 2800, batch_size=4, settings=SETTINGS)
-        ship(run)
+        ship_weights(run, STARTER / "model.safetensors")
+        shutil.copy(run / "metrics.jsonl", STARTER)  # for the curves in a report

@@ -6,18 +6,14 @@ benchmarks/melody.py reads WORK/lake and WORK/melody.
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+from shipping import ship_weights
 
 from notelake.catalog.splits import split
 from notelake.features.shard_writer import write_shards
 from notelake.inference.song.composer.loading import STARTER
 from notelake.ingest.run import ingest
-from notelake.support.provenance import made_from
-from notelake.support.store import store_at
-from notelake.training.checkpoints import read_checkpoint, weights_sha256, write_checkpoint
 from notelake.training.run import train
 
 SOURCES = ("telemelody", "lakh_clean", "pop909", "openewld")
@@ -41,17 +37,6 @@ def make_split(work):
     return split(work / "lake", name="melody", ratios=(85, 5, 10), where=SUNG)
 
 
-def ship(run):
-    """In float16, and without the lake's path. A takedown still finds its songs by their ids."""
-    trained = read_checkpoint(run)
-    weights = {name: array.astype(np.float16) for name, array in trained.weights.items()}
-    parents = [replace(parent, lake=None) for parent in trained.provenance.parents]
-    made = made_from(
-        "checkpoint", parents, trained.provenance.details | {"sha256": weights_sha256(weights)}
-    )
-    write_checkpoint(store_at(STARTER), replace(trained, weights=weights, provenance=made))
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
@@ -65,4 +50,4 @@ if __name__ == "__main__":
         write_shards(options.work / "lake", "melody", options.work / "melody", kind="melody")
     if not options.shards_only:
         train(options.work / "melody", "melody-1m", options.work / "starter", STEPS)
-        ship(options.work / "starter")
+        ship_weights(options.work / "starter", STARTER / "model.safetensors")

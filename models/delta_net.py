@@ -37,7 +37,8 @@ class GatedDeltaNet(nn.Module):
         decay, beta = self.gates(x).float().chunk(2, -1)
         log_decay = -self.log_rate.exp() * functional.softplus(decay)
         mix = FusedOnCpu.apply if x.is_cpu else mixed_by_torch
-        taps = self.taps.view(CONVOLUTION_WIDTH, -1).float()
+        # A copy, since FSDP cannot free a parameter that NumPy has seen.
+        taps = self.taps.view(CONVOLUTION_WIDTH, -1).to(torch.float32, copy=True)
         projected = self.project(x)
         with torch.autocast(x.device.type, enabled=False):  # the memory needs full precision
             mixed: Any = mix(projected.float(), log_decay, beta.sigmoid(), taps)

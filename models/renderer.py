@@ -78,13 +78,13 @@ class Renderer(nn.Module):
             value = steps[..., vocabulary.field_columns[field]].flatten()
             surprises[field] = functional.cross_entropy(logits, value, reduction="none")
             context = context + part
-        in_order = torch.stack([surprises[field] for field in sorted(surprises)], -1)
+        in_order = [surprises[field].view(steps.shape[:2]) for field in sorted(surprises)]
 
         played = hidden.new_zeros(len(bars), hidden.shape[-1])
         played = normed(played.index_add(0, bar_of_step.flatten(), hidden.flatten(0, 1)))
         query, key = self.point(played).float().chunk(2, -1)
         return Rendered(
-            in_order.unflatten(0, steps.shape[:2]),
+            torch.stack(in_order, -1),
             self.describe(played).float(),
             query @ key.T / POINTER_SIZE**0.5,
         )

@@ -75,7 +75,7 @@ def parse_lyrics(text: str, name: str = "The lyrics") -> tuple[list[Stanza], lis
             whole += ([stanza] if stanza.label else _paragraphs(stanza, set(skipped))) * n_times
     if not any(stanza.lines for stanza in whole):
         raise NotelakeError(
-            f"{name}: there are no words to sing. Leave it out to hear the tune on a vowel."
+            f"{name}: there are no words to sing. A score without lyrics is sung on a vowel."
         )
     numbers = ", ".join(map(str, skipped[:8])) + ", ..." * (len(skipped) > 8)
     notice = f"{name}: not sung, as a heading, chords or an unknown tag: line {numbers}."

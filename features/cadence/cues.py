@@ -206,12 +206,16 @@ def _mark_group(track: Track, values: np.ndarray) -> None:
         shift = plan.SHIFTS[values[bar, plan.SEMITONES]] * (echo == POINTED_ECHO)
         moved = values[bar, plan.ROOT + half] - values[source, plan.ROOT + half]
         moved = (moved + 6) % 12 - 6
-        for i in range(track.first_notes[source], track.first_notes[source + 1]):
-            key = min(max(notes[i, NOTE_KEY] + shift, 0), epc.N_KEYS - 1)
-            marks[key] |= anywhere
-            if abs(notes[i, NOTE_SLOT] - ear[SLOT]) <= 1:
+        slot, heard = ear[SLOT], notes[track.first_notes[source] : track.first_notes[source + 1]]
+        for note in heard:
+            if note[NOTE_SLOT] > slot + 1 and not anywhere:
+                break
+            key = min(max(note[NOTE_KEY] + shift, 0), epc.N_KEYS - 1)
+            if abs(note[NOTE_SLOT] - slot) <= 1:
                 marks[key] |= echo
                 marks[min(max(key + moved, 0), epc.N_KEYS - 1)] |= following
+            if anywhere:
+                marks[key] |= anywhere
 
 
 @lean
@@ -249,6 +253,9 @@ def _hear_state(track: Track, schedule: Schedule, record: np.ndarray, step: int)
             continue
         if kind == epc.NOTE or kind == epc.CHORD:
             cues[i] = 1 + min(_count_below(track.group_marks, state[grammar.LAST_KEY], echo), 3)
+        if kind == epc.CHORD:  # no time has passed
+            cues[2 + i] = track.steps[step - 1, STATE_CUES + 2 + i]
+            continue
         cues[2 + i] = 1
         for note in range(track.first_notes[source], track.first_notes[source + 1]):
             if track.notes[note, NOTE_SLOT] > ear[SLOT] + 1:

@@ -75,9 +75,9 @@ def keys_of(tokens: np.ndarray) -> np.ndarray:
 
 def clocks_of(tokens: np.ndarray) -> np.ndarray:
     """The tick that the clock shows after each record."""
-    coarse, fine = tokens[:, DELTA_COARSE].astype(np.int64), tokens[:, DELTA_FINE].astype(np.int64)
-    deltas = np.where(coarse > 0, (coarse - 1) * RADIX + fine - 1, 0)
-    return np.cumsum(deltas + WAIT_TICKS * (tokens[:, KIND] == WAIT))
+    kind, coarse, fine = tokens[:, : DELTA_FINE + 1].T.astype(np.int64, order="C")
+    deltas = np.maximum(coarse * RADIX + fine - (RADIX + 1), 0)  # 0 where there are no digits
+    return (deltas + WAIT_TICKS * (kind == WAIT)).cumsum()
 
 
 def targets_of(tokens: np.ndarray) -> np.ndarray:

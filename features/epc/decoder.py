@@ -45,8 +45,18 @@ def decode(tokens: np.ndarray, enough_notes: int = NEVER, from_tick: int = 0) ->
         )
     if state[CLOCK] * epc.TICK_US > MAX_PIECE_US:
         raise NotelakeError("These tokens last longer than a piece may.")
-    order = np.argsort(notes[:n_notes, ONSET], kind="stable")
-    return Performance(notes.take(order, 0), pedals[:n_pedals])
+    _sort_by_onset(notes[:n_notes])
+    return Performance(notes[:n_notes], pedals[:n_pedals])
+
+
+@lean
+def _sort_by_onset(notes: np.ndarray) -> None:
+    """By insertion, since only the notes of one onset group can be out of order."""
+    for note in range(1, len(notes)):
+        while note and notes[note - 1, ONSET] > notes[note, ONSET]:
+            for i in range(notes.shape[1]):
+                notes[note - 1, i], notes[note, i] = notes[note, i], notes[note - 1, i]
+            note -= 1
 
 
 @lean

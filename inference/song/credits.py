@@ -21,9 +21,9 @@ ANSWERS = {
 }
 AVOIDABLE = ("the harmoniser", "the composer")
 WAYS_OUT = (
-    "To be free of research-only data, bring your own melody, and give chords for every sung bar with "
-    "--chords or use --harmonizer open. Chords that you edited in this folder still count as the "
-    "harmoniser's."
+    "To be free of research-only data, bring your own melody, keep to --backing band, and give chords "
+    "for every sung bar with --chords or use --harmonizer open. Chords that you edited in this folder "
+    "still count as the harmoniser's."
 )
 
 

@@ -74,7 +74,7 @@ def test_a_family_or_a_corpus_is_blocked_with_all_that_joins_it(add, lake):
 def test_lineage_both_ways_and_what_a_block_or_a_new_test_piece_touches(
     add, lake, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(cadence, "N_FINAL_CROPS", 1)
+    monkeypatch.setattr(cadence, "FINAL_STEPS", 64)
     add(FILES | {"metadata.csv": "path,split,quality\nsong,train,gold\n0,test,"})
     split(lake)
     shards = write_shards(lake, out=tmp_path / "shards").location

@@ -71,7 +71,10 @@ def test_only_the_open_ewld_is_open(lake, add, name, tier):
 
 def test_timed_chords_beside_a_midi_file(lake, add):
     files = {f"{name}.mid": random_piece(seed) for seed, name in enumerate("ab")}
-    files |= {"a.lab": "\ufeff0  1.5\tC:maj\r\n# bridge\n1.5 3 A:min7\n", "b.lab": "0 100 pau\n"}
+    files |= {
+        "a.lab": "\ufeff0  1.5\tC:maj\r\n# bridge\n1.5 3 A:min7\n",
+        "b.lab": "0 100 applause\n",
+    }
     [notice] = add(files).notices
     assert notice.startswith("b.lab was not used as chords. Line 1")
     assert rows(
