@@ -11,11 +11,12 @@ import io
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 import time
 from pathlib import Path
 
-from measure import CORPORA, NOTELAKE, measure
+from measure import CORPORA, NOTELAKE
 
 from notelake import examples
 from notelake.cli.main import app
@@ -72,7 +73,9 @@ def large_inputs(corpora):
 
 
 def as_command(words):
-    return measure(NOTELAKE, *words, worst_status=1).seconds
+    started = time.perf_counter()
+    subprocess.run([NOTELAKE, *words], stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - started
 
 
 def as_call(words):

@@ -21,16 +21,16 @@ class Cost:
         return f"{self.seconds:.2f} s, {self.peak_gb:.2f} GB"
 
 
-def measure(*command, quiet: bool = True, worst_status: int = 0) -> Cost:
+def measure(*command, quiet: bool = True) -> Cost:
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL if quiet else None)
     while True:
         try:
-            status = process.wait(0.02)
+            status = process.wait(0.05)
             break
         except psutil.TimeoutExpired:
             peak = max(peak, _resident_bytes(process))
-    if not 0 <= status <= worst_status:
+    if status:
         raise SystemExit(f"{command} failed with status {status}")
     return Cost(time.perf_counter() - started, peak / 1e9)
 

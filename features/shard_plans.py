@@ -1,10 +1,12 @@
 """The plans that EPC samples carry wherever the lake has analysis."""
 
+import threading
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from ..catalog.lake import Lake, Snapshot
 from ..catalog.piece_ids import Places, id_bytes, rows_in
@@ -14,6 +16,9 @@ from .analysis.plan_contract import VERSION
 from .analysis.prompts import prompt_arrays
 from .analysis.stored import plan_arrays
 from .analyze_notes import TABLE, rows_from
+
+# Short prompts are mostly Python's work, which two threads do at half the speed of one.
+_PROMPTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,8 @@ def plan_members(
     analyzer = cache(partial(kept_analyzer, lake.store))
     for name, theirs, ours in places.by_file(np.flatnonzero(places.file >= 0)):
         rows = rows_from(lake.read(TABLE, name).take(theirs))
-        for i, row in zip(ours.tolist(), rows, strict=True):
-            prompter = analyzer(row["analyzer_id"]) if row["is_piano"] else None
-            members[i] = plan_arrays(row, encoded[i]) | prompt_arrays(encoded[i], prompter)
+        with _PROMPTING, threadpool_limits(1, "blas"):
+            for i, row in zip(ours.tolist(), rows, strict=True):
+                prompter = analyzer(row["analyzer_id"]) if row["is_piano"] else None
+                members[i] = plan_arrays(row, encoded[i]) | prompt_arrays(encoded[i], prompter)
     return members
