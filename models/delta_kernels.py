@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..support.jit import inlined, lean
+from ..support.jit import Int, inlined, lean
 from ..support.lanes import N_LANES, Lanes, load, sigmoid, spread, store, total
 from .sizes import CONVOLUTION_WIDTH, MEMORY_SIZE, NORM_FLOOR
 
@@ -33,7 +33,7 @@ def remember(
     projected: np.ndarray,
     gates: np.ndarray,
     taps: np.ndarray,
-    first: int,
+    first: Int,
     memory: np.ndarray,
     kept: np.ndarray,
     out: np.ndarray,

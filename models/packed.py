@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..support.jit import lean
+from ..support.jit import Int, lean
 from ..support.lanes import N_LANES, load, spread, store
 
 Layer = tuple[np.ndarray, np.ndarray | None]  # a matrix of outputs by inputs, and its bias
@@ -45,7 +45,7 @@ def pack(layers: Sequence[Layer]) -> Packed:
 
 
 @lean
-def multiply(packed: Packed, matrix: int, x: np.ndarray, out: np.ndarray) -> None:
+def multiply(packed: Packed, matrix: Int, x: np.ndarray, out: np.ndarray) -> None:
     """Each row of `x` into the start of that row of `out`. Two rows share each reading of a weight."""
     weights, about = packed.weights, packed.table[matrix]
     for output in range(0, about[N_OUTPUTS], N_LANES):

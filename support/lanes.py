@@ -19,7 +19,7 @@ N_LANES = 32
 VECTOR: Any = ir.VectorType(ir.FloatType(), N_LANES)
 FLAGS = ("contract",)  # a product and a sum may become one instruction
 Lanes = Any
-_compiled: Callable[[Callable[..., Any]], Any] = intrinsic  # type: ignore[assignment]
+_compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic  # type: ignore[assignment]
 
 
 class LanesType(types.Type):

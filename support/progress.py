@@ -19,13 +19,17 @@ class Advance(Protocol):
 def progress(label: str, total: float | None = None) -> Iterator[Advance]:
     """Work that is part of other work, in any thread, leaves the showing to that."""
     if not _SHOWING.acquire(blocking=False):
-        yield lambda amount=1, note="": None
+        yield _unseen
         return
     try:
         with (_bar if sys.stderr.isatty() else _log)(label, total) as advance:
             yield advance
     finally:
         _SHOWING.release()
+
+
+def _unseen(amount: float = 1, note: str = "") -> None:
+    pass
 
 
 @contextmanager

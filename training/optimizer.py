@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+_lists: Any = torch  # its operations on lists of tensors are not exported by name
 from ..models.muon import MOMENTUM, orthogonalized, step_size
 from .ranks import local, local_like, whole
 
@@ -67,14 +68,14 @@ class Optimizer:
     def _muon(self, names: list[str], rate: float) -> None:
         matrices = [self.parameters[name] for name in names]
         steps, momenta = [local(m.grad) for m in matrices], self._states("momentum", names)
-        torch._foreach_lerp_(momenta, steps, 1 - MOMENTUM)
-        torch._foreach_lerp_(steps, momenta, MOMENTUM)  # Nesterov's, in place of the gradients
+        _lists._foreach_lerp_(momenta, steps, 1 - MOMENTUM)
+        _lists._foreach_lerp_(steps, momenta, MOMENTUM)  # Nesterov's, in place of the gradients
         # A rank of FSDP holds some rows of each matrix, but only a whole one can be orthogonalised.
         stack = torch.stack([matrix.grad for matrix in matrices])
         made = orthogonalized(whole(stack.bfloat16() if stack.is_cuda else stack))
         rows, size = [local(m) for m in matrices], step_size(rate, max(matrices[0].shape))
-        torch._foreach_mul_(rows, 1 - rate * WEIGHT_DECAY)
-        torch._foreach_add_(rows, local_like(made.to(stack.dtype), stack).unbind(), alpha=-size)
+        _lists._foreach_mul_(rows, 1 - rate * WEIGHT_DECAY)
+        _lists._foreach_add_(rows, local_like(made.to(stack.dtype), stack).unbind(), alpha=-size)
 
     def _adamw(self, names: list[str], rate: float, decay: float) -> None:
         adamw(

@@ -23,7 +23,7 @@ KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "
 class Loss(NamedTuple):
     objective: Tensor  # the mean to minimise, auxiliary terms included
     total: Tensor  # total / count is the reported figure, in the task's unit
-    count: Tensor
+    count: Tensor  # type: ignore[assignment]
     parts: dict[str, Tensor]  # further means to log
 
 

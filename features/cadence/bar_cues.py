@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...models.sizes import PlanVocabulary
-from ...support.jit import inlined, lean
+from ...support.jit import Int, inlined, lean
 from ..analysis.plan_contract import COLUMN, FIELD_SIZES, FIELDS
 from .schedule import BASS, KEY, LAG, QUALITY, REGISTER, ROOT, SEMITONES, SHIFTS
 
@@ -33,7 +33,7 @@ def bar_cues(bars: np.ndarray, n_bars: float, n_heard: int) -> np.ndarray:
 
 
 @inlined
-def transposed(field: int, value: int, semitones: int) -> int:
+def transposed(field: int, value: int, semitones: Int) -> int:
     if value and (field == KEY or (ROOT <= field <= ROOT + 1 and value <= 12)):
         return 1 + (value - 1) // 12 * 12 + (value - 1 + semitones) % 12
     if value and field == REGISTER:

@@ -80,7 +80,7 @@ def plan_of_song(song: Song) -> wishes.Numbers:
     wishes.set_chords(
         numbers,
         song.chords,
-        np.interp(np.arange(2 * len(bars) + 1) / 2, [*bars, len(bars)], lines_q),
+        np.interp(np.arange(2 * len(bars) + 1) / 2, np.arange(len(lines_q)), lines_q),
     )
     wishes.set_form(numbers, [(s.tune or s.label, s.n_bars, True) for s in song.sections])
 
