@@ -19,7 +19,11 @@ N_LANES = 32
 VECTOR: Any = ir.VectorType(ir.FloatType(), N_LANES)
 FLAGS = ("contract",)  # a product and a sum may become one instruction
 Lanes = Any
-_compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic  # type: ignore[assignment]
+
+
+def _compiled(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Callers leave out the definition's first argument."""
+    return intrinsic(definition)  # type: ignore[return-value]
 
 
 class LanesType(types.Type):

@@ -19,7 +19,7 @@ class Advance(Protocol):
 def progress(label: str, total: float | None = None) -> Iterator[Advance]:
     """Work that is part of other work, in any thread, leaves the showing to that."""
     if not _SHOWING.acquire(blocking=False):
-        yield _unseen
+        yield unseen
         return
     try:
         with (_bar if sys.stderr.isatty() else _log)(label, total) as advance:
@@ -28,7 +28,7 @@ def progress(label: str, total: float | None = None) -> Iterator[Advance]:
         _SHOWING.release()
 
 
-def _unseen(amount: float = 1, note: str = "") -> None:
+def unseen(amount: float = 1, note: str = "") -> None:
     pass
 
 

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from ..models.devices import mixed_precision, seed_torch
 from ..support.errors import NotelakeError
-from ..support.progress import Advance, progress
+from ..support.progress import Advance, progress, unseen
 from ..support.provenance import Provenance, made_from, write_provenance
 from ..support.store import Store
 from . import checkpoints
@@ -54,9 +54,7 @@ class Run:
 
         with stops_put_off() as stop, metrics_log(self.store, rank) as log:
             with (
-                nullcontext(lambda amount=1, note="": None)
-                if rank
-                else progress(label, 1) as advance,
+                nullcontext(unseen) if rank else progress(label, 1) as advance,
                 closing(_ahead(self.task, numbers)) as batches,
             ):
                 is_stopped = self._train(batches, stop, advance, log)

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-_lists: Any = torch  # its operations on lists of tensors are not exported by name
 from ..models.muon import MOMENTUM, orthogonalized, step_size
 from .ranks import local, local_like, whole
 
@@ -17,6 +16,7 @@ MIN_MUON_SIDE = 16
 MAX_STACK_NUMBERS = 2**26  # bounds the memory of orthogonalising many matrices at once
 # Embedding rows are each seen rarely and are large, so they learn faster and never decay.
 TABLE_FACTOR, VECTOR_FACTOR = 15, 4
+_lists: Any = torch  # its operations on lists of tensors are not exported by name
 
 
 class Optimizer:
