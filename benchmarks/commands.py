@@ -74,7 +74,9 @@ def large_inputs(corpora):
 
 def as_command(words):
     started = time.perf_counter()
-    subprocess.run([NOTELAKE, *words], stdout=subprocess.DEVNULL, check=True)
+    done = subprocess.run([NOTELAKE, *words], stdout=subprocess.DEVNULL)
+    if done.returncode != 1:  # which says that a check found something
+        done.check_returncode()
     return time.perf_counter() - started
 
 
