@@ -23,7 +23,7 @@ from notelake.inference.piano.sampling import Sampling
 from notelake.inference.piano.wishes import Wishes
 from notelake.models.devices import mixed_precision
 from notelake.music.midi_reader import read_midi
-from notelake.training.cadence import cadence_task, count_parameters
+from notelake.training.cadence import CadenceTask, count_parameters
 from notelake.training.checkpoints import Checkpoint
 from notelake.training.optimizer import Optimizer
 from notelake.training.task import Setup
@@ -70,7 +70,7 @@ def llama(n_tokens):
 def task_of(work, model=MODEL, context=CONTEXT, batch_size=BATCH_SIZE):
     """On ASAP alone, whose pedalling costs CADENCE the most steps. REMI leaves the pedal out."""
     settings = {"silver_weight": 0, "bronze_weight": 0}
-    return cadence_task(Setup(str(work / "piano"), model, batch_size, context, 0, settings))
+    return CadenceTask(Setup(str(work / "piano"), model, batch_size, context, 0, settings))
 
 
 def training(corpora, work):
@@ -151,7 +151,7 @@ def generation(corpora, work):
 
 
 def loader(_, work):
-    task = cadence_task(Setup(str(work / "piano"), "cadence-tiny"))
+    task = CadenceTask(Setup(str(work / "piano"), "cadence-tiny"))
     task.batch(0)
     rounds = [
         seconds(lambda r=r: [len(task.batch(200 * r + i)) for i in range(200)])[1] for r in range(5)

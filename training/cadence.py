@@ -126,9 +126,6 @@ class CadenceTask:
         return [self.held_out.draw(VALIDATION_SEED, number) for number in range(n_crops)]
 
 
-cadence_task = CadenceTask
-
-
 def _checked(mix: Mix) -> Mix:
     for name, value in asdict(mix).items():
         if name != "without" and not 0 <= value <= (1 if name.endswith("share") else math.inf):

@@ -33,7 +33,7 @@ from .weights import Shapes, check_fit, fill, saved_tensors, shapes_of
 
 DEFAULT_MINUTES = 10.0
 # By the first word of a model's name: the module and its function from a Setup to a Task.
-FACTORIES = {"cadence": (".cadence", "cadence_task"), "sag": (".sag", "sag_task")}
+FACTORIES = {"cadence": (".cadence", "CadenceTask"), "sag": (".sag", "sag_task")}
 FACTORIES["voice"] = (".voice", "voice_task")
 FACTORIES["melody"] = (".melody", "melody_task")
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 
+from ...music.pronouncing import english_ipa, pinyin_of
 from ...music.song import HAN, Syllable, lyric_lines
 from .lead import ENDS_CLAUSE, ENDS_WORD, IN_WORD, STRONG, WEAK
 
@@ -70,15 +70,9 @@ def _tones(line: list[Syllable]) -> list[int]:
     characters = [found[0] if (found := CHARACTER.search(s.text)) else "" for s in line]
     if not any(characters):
         return [0] * len(line)
-    from pypinyin import Style, lazy_pinyin
-
     text = "".join(character or " " for character in characters)
-    readings = lazy_pinyin(text, Style.TONE3, errors=_blanks, neutral_tone_with_five=True)
+    readings = pinyin_of(text)
     return [int(r[-1]) if c and r[1:] else 0 for c, r in zip(characters, readings, strict=True)]
-
-
-def _blanks(text: str) -> Any:
-    return [""] * len(text)
 
 
 @lru_cache(maxsize=50_000)
@@ -86,15 +80,8 @@ def _stresses(word: str) -> tuple[int, ...]:
     """Between two others, as espeak-ng leaves a word such as "the" unstressed only in a phrase."""
     if not word:
         return ()
-    phrase = "".join(_phonemizer().phonemize("en-us", f"cats {word} cats")[0])
+    phrase = english_ipa(f"cats {word} cats")
     marks = VOWEL.findall(phrase)[1:-1]
     if len(marks) == 1:  # a secondary stress is that of "your" or "could"
         return (STRONG if marks[0] == "ˈ" and word != "i" else WEAK,)
     return tuple(STRONG if mark else WEAK for mark in marks)
-
-
-@cache
-def _phonemizer() -> Any:
-    from piper.phonemize_espeak import EspeakPhonemizer
-
-    return EspeakPhonemizer()

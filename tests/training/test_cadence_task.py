@@ -160,7 +160,7 @@ def test_an_ablation_trains_and_plays(shards, tmp_path, without):
 )
 def test_refusals(shards, change, message):
     with pytest.raises(NotelakeError, match=message):
-        cadence.cadence_task(replace(Setup(shards.store.location, "cadence-tiny"), **change))
+        cadence.CadenceTask(replace(Setup(shards.store.location, "cadence-tiny"), **change))
 
 
 def test_the_bigram_learns_what_the_unigram_cannot():

@@ -1,13 +1,13 @@
 """English words as singers say them: espeak-ng's reading, with the habits of lyrics on top."""
 
 import re
-import threading
 import unicodedata
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain, pairwise
 from typing import Any
 
+from ....music.pronouncing import english_ipa
 from . import ipa
 
 WEAK_WORDS = frozenset(
@@ -29,7 +29,6 @@ HOMOGRAPHS = frozenset(
 )
 _SPELLED_VOWEL = re.compile(r"(?:(?<!q)u|[aeio]|y(?![aeiou])|(?<=[^aeiou])y)+")
 _ELISION = re.compile(r"(?<=[a-z][vwmdtnlfkpgsh])'(?=n$|n[^t]|r(?!e$))")  # heav'n, flow'rs
-_ESPEAK_LOCK = threading.Lock()  # the library has one global state
 
 
 def spelling(word: str) -> str:
@@ -45,7 +44,7 @@ def word_phones(word: str, before: Sequence[str] = ()) -> list[str]:
     if not text:
         return []
     if text in HOMOGRAPHS:
-        return ipa.phones(_espeak(" ".join([*map(spelling, before[-2:]), text])).split()[-1])
+        return ipa.phones(english_ipa(" ".join([*map(spelling, before[-2:]), text])).split()[-1])
     found = [phone for part in text.split() for phone in _part_phones(part)]
     return found if any(map(ipa.is_vowel, found)) else [*found[:1], "ə", *found[1:]]
 
@@ -58,7 +57,7 @@ def _part_phones(text: str) -> list[str]:
     if text.endswith("in'"):
         return [*_part_phones(text[:-1] + "g")[:-1], "n"]
     text = re.sub(r"([a-z])\1{2,}", r"\1\1", _ELISION.sub("e", text))  # ooooh
-    sound = re.sub("(?<=[dtzv])nt$", "ənt", _espeak(text).replace("ʔ", "t"))  # didn't
+    sound = re.sub("(?<=[dtzv])nt$", "ənt", english_ipa(text).replace("ʔ", "t"))  # didn't
     known = (*ipa.VOWELS, *ipa.CONSONANTS, *ipa.ALIASES, ipa.STRESS_MARKS, "\u0329")
     sound = "".join(symbol for symbol in sound if symbol in "".join(known) + " ")
     return [phone for part in sound.split() for phone in ipa.phones(part)]
@@ -137,19 +136,6 @@ def _cuts_between_vowels(core: str, count: int) -> list[int]:
         has_pair = re.search("(?:[cpstw]h|[bcfgp][lr]|[dt]r|qu)$", plain[end:start])
         cuts.append(max(end, start - (2 if has_pair else 1)))
     return cuts
-
-
-@lru_cache(maxsize=10_000)
-def _espeak(text: str) -> str:
-    with _ESPEAK_LOCK:
-        return " ".join(map("".join, _phonemizer().phonemize("en-us", text)))
-
-
-@cache
-def _phonemizer() -> Any:
-    from piper.phonemize_espeak import EspeakPhonemizer
-
-    return EspeakPhonemizer()
 
 
 @cache

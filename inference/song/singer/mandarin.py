@@ -5,6 +5,8 @@ import unicodedata
 from functools import cache
 from typing import Any
 
+from ....music.pronouncing import pinyin_of
+
 CHARACTER = re.compile("[\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
 PINYIN = re.compile("[a-zü:]+[0-5]", re.IGNORECASE)
 NEUTRAL_TONE = "5"
@@ -15,12 +17,10 @@ NEAREST = {"n": "en", "ng": "en", "m": "mu", "hm": "hen", "hng": "heng", "ê": "
 
 def readings(line: str) -> list[str]:
     """One for each character of the line: pinyin with a tone number, or "" where there is none."""
-    from pypinyin import Style, lazy_pinyin
-
     # The phrases that settle polyphones are listed in simplified characters only.
     simple = _simplifier().convert(line).replace("著", "着" if _is_traditional(line) else "著")
     simple = simple if len(simple) == len(line) else line
-    found = lazy_pinyin(simple, Style.TONE3, errors=_blanks, neutral_tone_with_five=True)
+    found = pinyin_of(simple)
     sounds = [sound if PINYIN.fullmatch(sound.replace("ê", "e")) else "" for sound in found]
     return [sound and NEAREST.get(sound[:-1], sound[:-1]) + sound[-1] for sound in sounds]
 
@@ -38,10 +38,6 @@ def initial_and_final(syllable: str) -> tuple[str, str]:
     final = re.sub("^yu|(?<=[jqx])u", "v", syllable)[cut:]
     final = re.sub("^wu?", "u", re.sub("^yi?", "i", final))
     return syllable[:cut], {"iu": "iou", "ui": "uei", "un": "uen", "ue": "ve"}.get(final, final)
-
-
-def _blanks(text: str) -> Any:
-    return [""] * len(text)
 
 
 def _is_traditional(line: str) -> bool:
