@@ -1,9 +1,14 @@
-"""How hot loops are compiled."""
+"""The three ways in which a function is compiled with numba."""
 
+import inspect
 from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import overload
+
+from .kernel_cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Int = Any  # in compiled code, a Python int or any of NumPy's
@@ -11,7 +16,7 @@ Int = Any  # in compiled code, a Python int or any of NumPy's
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    return _compiled(function, error_model="numpy")
 
 
 def lean(function: Function) -> Function:
@@ -19,8 +24,7 @@ def lean(function: Function) -> Function:
 
     Its machine code is inlined in its callers, since passing those arrays costs more than its work.
     """
-    options = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
-    return cast(Function, numba.njit(forceinline=True, **options)(function))
+    return _compiled(function, error_model="numpy", _nrt=False, forceinline=True)
 
 
 def inlined(function: Function) -> Function:
@@ -30,4 +34,20 @@ def inlined(function: Function) -> Function:
 
 def interpreted(function: Function) -> Function:
     """A compiled function as plain Python, to apply its formula to whole arrays."""
-    return cast(Any, function).py_func
+    return inspect.unwrap(function)
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    """Other kernels reach it as an overload, which is much quicker to compile than a dispatcher:
+    it has no wrapper for Python, and no further version for each constant that it is given."""
+
+    @cache
+    def dispatcher() -> Callable[..., Any]:
+        return keep_on_disk(numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function))
+
+    @wraps(function)
+    def from_python(*arguments: Any, **named: Any) -> Any:
+        return dispatcher()(*arguments, **named)
+
+    overload(from_python, jit_options=options, strict=False)(lambda *arguments, **named: function)
+    return cast(Function, from_python)
