@@ -17,14 +17,14 @@ CALLEE = "from notelake.support.jit import kernel\n@kernel\ndef shifted(x):\n   
 
 
 def test_a_kernel_loads_without_the_compiler_until_anything_in_it_changes(tmp_path):
-    package = tmp_path / "kernels"
+    package = tmp_path / "sums"
     package.mkdir()
     (package / "caller.py").write_text(CALLER)
 
     def run(shift, scale):
         (package / "callee.py").write_text(CALLEE.format(shift))
         (package / "constants.py").write_text(f"SCALE = {scale}")
-        command = [sys.executable, "-B", "-m", "kernels.caller"]
+        command = [sys.executable, "-B", "-c", "import sums.caller"]
         result, has_compiled = subprocess.check_output(command, cwd=tmp_path, text=True).split()
         return int(result), has_compiled == "True"
 
