@@ -19,10 +19,10 @@ from notelake.catalog.contents import PIECE_COLUMNS, pieces_from
 from notelake.catalog.lake import open_lake
 from notelake.catalog.splits import split
 from notelake.features.analysis import beat_network
-from notelake.features.analysis.beat_corpus import known_pieces
 from notelake.features.analysis.beat_cues import nearest
-from notelake.features.analysis.beat_fit import f_measures, fit_beats, notes_alone
 from notelake.features.analysis.beats import find_beats
+from notelake.features.analysis.fitting.beat_corpus import known_pieces
+from notelake.features.analysis.fitting.beat_fit import f_measures, fit_beats, notes_alone
 from notelake.features.analysis.performance import is_performed, is_piano
 from notelake.features.analysis.whole import prefix_of
 from notelake.ingest.run import ingest

@@ -20,11 +20,16 @@ from notelake.catalog.lake import open_lake
 from notelake.catalog.splits import existing_version, split
 from notelake.features.analysis import context_network
 from notelake.features.analysis.beats import find_beats
+from notelake.features.analysis.fitting.harmony_corpus import Annotated, annotated_pieces
+from notelake.features.analysis.fitting.harmony_fit import fit_harmony_and_form
+from notelake.features.analysis.fitting.harmony_scores import (
+    Tally,
+    add_boundaries,
+    add_repeats,
+    scores_of,
+)
 from notelake.features.analysis.form import find_form, phrase_of_bars
 from notelake.features.analysis.harmony import find_harmony
-from notelake.features.analysis.harmony_corpus import Annotated, annotated_pieces
-from notelake.features.analysis.harmony_fit import fit_harmony_and_form
-from notelake.features.analysis.harmony_scores import Tally, add_boundaries, add_repeats, scores_of
 from notelake.features.analysis.results import Keys, bar_lines_s
 from notelake.ingest.run import ingest
 from notelake.music.keys import key_of_signature

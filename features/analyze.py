@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from ..catalog.lake import Lake, open_lake
-from ..support.parallel import workers
+from ..support.processes import python_workers
 from .analyze_notes import analyze_notes
 
 
@@ -29,13 +27,13 @@ def analyze(
     `analyzer` is a folder from `fit-analyzer`; by default, the one that ships.
     """
     snapshot = open_lake(lake).snapshot()
-    # The tasks already fill the cores, so further threads in each product only get in the way.
-    with workers(scheduler) as pool, threadpool_limits(1, "blas"):
-        n_pieces, n_new = analyze_notes(snapshot, analyzer and Path(analyzer).absolute(), pool)
-        recordings = snapshot.query("SELECT piece_id FROM contents WHERE kind IN ('mix', 'stems')")
-        if not (audio and recordings.num_rows):
-            return Analyzed(n_pieces, n_new)
-        from .analyze_recordings import analyze_recordings  # it needs the song extra
+    n_pieces, n_new = analyze_notes(snapshot, analyzer and Path(analyzer).absolute(), scheduler)
+    recordings = snapshot.query("SELECT piece_id FROM contents WHERE kind IN ('mix', 'stems')")
+    if not (audio and recordings.num_rows):
+        return Analyzed(n_pieces, n_new)
+    from .analyze_recordings import analyze_recordings  # it needs the song extra
 
+    # Threads, since a separator is too large to load in each of several processes.
+    with python_workers(scheduler, expected_s=0) as pool:
         heard = analyze_recordings(snapshot, recordings, separator, pool)
     return Analyzed(n_pieces + heard.n_recordings, n_new + heard.n_new, heard.refused)

@@ -1,6 +1,6 @@
 """The analysis of the lake's MIDI files and lead sheets: a task for each Parquet file of contents."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from ..catalog.schemas import SCHEMAS
 from ..music.chords import parse_chord
 from ..music.keys import parse_key
 from ..support.errors import NotelakeError
-from ..support.parallel import Workers
+from ..support.processes import python_workers
 from ..support.progress import progress
 from .analysis.analyzer import keep_analyzer, load_analyzer
 from .analysis.results import Beats, Chords, Keys, Phrases
@@ -25,12 +25,13 @@ from .analysis.whole import VERSION, Given, analyze_piece
 
 TABLE = "music_log"
 FILES_PER_COMMIT = 16  # what a killed run can lose
+SECONDS_PER_PIECE = 0.015
 
 _chord, _key = cache(parse_chord), cache(parse_key)
 
 
 def analyze_notes(
-    snapshot: Snapshot, analyzer: str | Path | None, pool: Workers
+    snapshot: Snapshot, analyzer: str | Path | None, scheduler: str | None
 ) -> tuple[int, int]:
     """Pieces that are new, or have new annotations or another analyser. Gives how many pieces there
     are, and how many were analysed."""
@@ -57,7 +58,10 @@ def analyze_notes(
     )
 
     pending: list[DataFile] = []
-    with progress("Analysing pieces", len(due)) as advance:
+    with (
+        python_workers(scheduler, SECONDS_PER_PIECE * len(due)) as pool,
+        progress("Analysing pieces", len(due)) as advance,
+    ):
         for n, written in enumerate(pool.map(partial(_analyze_file, lake, analyzer), jobs), 1):
             pending.append(written)
             advance(written.n_rows)
@@ -84,10 +88,8 @@ def _analyze_file(
     lake: Lake, analyzer_name: str | Path | None, job: tuple[str, np.ndarray, pa.Table, pa.Table]
 ) -> DataFile:
     name, rows, due, given = job
-    analyzer, pieces = (
-        load_analyzer(analyzer_name),
-        pieces_from(lake.read("contents", name, PIECE_COLUMNS).take(rows)),
-    )
+    analyzer = load_analyzer(analyzer_name)
+    pieces = pieces_from(lake.read("contents", name, PIECE_COLUMNS).take(rows))
     found = [
         row_of(analyze_piece(piece, _given(labels, piece.seconds), analyzer))
         for piece, labels in zip(pieces, rows_from(given), strict=True)
@@ -114,26 +116,17 @@ def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
 def _given(row: Row, seconds: float) -> Given:
     """Labels that cannot be understood are passed over, and found from the notes."""
 
-    def spans(
-        kind: str, parse: Any
-    ) -> tuple[np.ndarray, np.ndarray, list[Any], np.ndarray, str] | None:
+    def spans(kind: str, parse: Callable[[str], Any]) -> Any:
         try:
             parsed = list(map(parse, row[f"{kind}_text"]))
         except NotelakeError:
             return None
+        if not parsed:
+            return None
         start_s, end_s = row[f"{kind}_start_s"], row[f"{kind}_end_s"]
         end_s = np.minimum(end_s, np.append(start_s[1:], np.inf)).clip(max=seconds)
-        return (
-            (
-                start_s,
-                np.maximum(start_s, end_s),
-                parsed,
-                np.ones(len(parsed)),
-                row[f"{kind}_source"],
-            )
-            if parsed
-            else None
-        )
+        end_s = np.maximum(start_s, end_s)
+        return start_s, end_s, parsed, np.ones(len(parsed)), row[f"{kind}_source"]
 
     beats_s, sure = row["beats_time_s"], np.ones(len(row["beats_time_s"]))
     chords, keys, phrases = spans("chords", _chord), spans("keys", _key), spans("phrases", str)

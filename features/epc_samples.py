@@ -36,9 +36,8 @@ def epc_job(snapshot: Snapshot, pieces: pa.Table, max_tier: str) -> ShardJob:
     from .shard_plans import find_analyses
 
     found = find_analyses(snapshot, pieces, max_tier)
-    return ShardJob(
-        pieces, about | found.about, partial(_encode_all, snapshot, pieces, found), found.analyzers
-    )
+    encode = partial(_encode_all, snapshot, pieces, found)
+    return ShardJob(pieces, about | found.about, encode, found.analyzers, python_s=found.python_s)
 
 
 def _encode_all(

@@ -8,8 +8,8 @@ from ..catalog.lake import Lake, Snapshot
 from ..support.errors import NotelakeError
 from ..support.provenance import Provenance
 from .analysis.analyzer import FILES, SHIPPED, load_analyzer
-from .analysis.beat_fit import fit_beats
-from .analysis.harmony_fit import PARTS, fit_harmony_and_form
+from .analysis.fitting.beat_fit import fit_beats
+from .analysis.fitting.harmony_fit import PARTS, fit_harmony_and_form
 from .fitted_folder import Fit, fit_into
 
 

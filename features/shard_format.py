@@ -51,6 +51,7 @@ class ShardJob:
     encode: Callable[[Store, Workers], Encoded]
     parents: list[Provenance] = field(default_factory=list)  # weights that had a part in it
     details: dict[str, Any] = field(default_factory=dict)
+    python_s: float = 0  # about how long `encode` spends outside kernels
 
 
 def sample(key: str, arrays: dict[str, np.ndarray], about_json: str) -> bytes:

@@ -1,12 +1,10 @@
 """The plans that EPC samples carry wherever the lake has analysis."""
 
-import threading
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
 
 from ..catalog.lake import Lake, Snapshot
 from ..catalog.piece_ids import Places, id_bytes, rows_in
@@ -17,8 +15,7 @@ from .analysis.prompts import prompt_arrays
 from .analysis.stored import plan_arrays
 from .analyze_notes import TABLE, rows_from
 
-# Short prompts are mostly Python's work, which two threads do at half the speed of one.
-_PROMPTING = threading.Lock()
+SECONDS_PER_PIECE = 0.008  # nearly all for its prompts
 
 
 @dataclass(frozen=True)
@@ -27,6 +24,10 @@ class Analyses:
     analyzers: list[Provenance]
     about: dict[str, object]
     n_too_restricted: int  # made by an analyser above the split's tier limit
+
+    @property
+    def python_s(self) -> float:
+        return SECONDS_PER_PIECE * np.count_nonzero(self.places.file >= 0)
 
 
 def find_analyses(snapshot: Snapshot, pieces: pa.Table, max_tier: str) -> Analyses:
@@ -62,8 +63,7 @@ def plan_members(
     analyzer = cache(partial(kept_analyzer, lake.store))
     for name, theirs, ours in places.by_file(np.flatnonzero(places.file >= 0)):
         rows = rows_from(lake.read(TABLE, name).take(theirs))
-        with _PROMPTING, threadpool_limits(1, "blas"):
-            for i, row in zip(ours.tolist(), rows, strict=True):
-                prompter = analyzer(row["analyzer_id"]) if row["is_piano"] else None
-                members[i] = plan_arrays(row, encoded[i]) | prompt_arrays(encoded[i], prompter)
+        for i, row in zip(ours.tolist(), rows, strict=True):
+            prompter = analyzer(row["analyzer_id"]) if row["is_piano"] else None
+            members[i] = plan_arrays(row, encoded[i]) | prompt_arrays(encoded[i], prompter)
     return members

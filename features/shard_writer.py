@@ -26,7 +26,8 @@ from ..music.piece import starts_of
 from ..support import provenance as origins
 from ..support.errors import NotelakeError
 from ..support.output_folder import claim
-from ..support.parallel import Workers, in_threads, workers
+from ..support.parallel import Workers, in_threads
+from ..support.processes import python_workers
 from ..support.progress import progress
 from ..support.provenance import (
     PARTS,
@@ -128,7 +129,7 @@ def write_shards(
 
     if not _is_whole(store):
         store.delete(MANIFEST)
-        with workers(scheduler) as pool:
+        with python_workers(scheduler, job.python_s) as pool:
             manifest = about | terms | _merge_all(store, job.encode(store, pool), pool)
         store.delete(SPILL_FOLDER)
         checksums = {shard["name"]: shard["sha256"] for shard in manifest["shards"]}

@@ -13,6 +13,7 @@ MAX_PIECE_US = 24 * 3600 * US_PER_S
 DEFAULT_US_PER_QUARTER = 500_000
 DRUM_CHANNEL = 9
 SUSTAIN, SOSTENUTO, SOFT = 64, 66, 67
+PEDAL_DOWN = 64  # from this value on
 REPAIRS = (
     "unclosed_notes",
     "overlapping_notes",
@@ -109,6 +110,13 @@ def concatenate(parts: Sequence[Columns]) -> Columns:
 def starts_of(lengths: ArrayLike) -> np.ndarray:
     """Where each of several runs begins when they are laid end to end, and where the last ends."""
     return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+
+
+def sustain_moves_s(pedals: Pedals) -> np.ndarray:
+    """When the sustain pedal goes down, up, down and so on."""
+    is_sustain = pedals.controller == SUSTAIN
+    is_down = np.concatenate(([False], pedals.value[is_sustain] >= PEDAL_DOWN))
+    return pedals.time_us[is_sustain][is_down[1:] != is_down[:-1]] / US_PER_S
 
 
 @dataclass(frozen=True)

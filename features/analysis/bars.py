@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...music.piece import DRUM_CHANNEL, SUSTAIN, US_PER_S, Piece
+from ...music.piece import DRUM_CHANNEL, US_PER_S, Piece, sustain_moves_s
 from ...support.jit import kernel
 from .results import Beats, Chords, Keys, bar_lines_s
 
 EARLY_S = 0.04  # a note this little before a bar line belongs to the bar that it opens
-PEDAL_DOWN = 64
 # How rough two pitch classes sound together, by the semitones between them.
 ROUGHNESS = (0, 1, 0.45, 0.12, 0.1, 0.05, 0.7)
 ROUGHEST = 0.4  # the mean of all twelve at once
@@ -121,21 +120,17 @@ def _find_longest(
             first += 1
         span, most_s = first, 0.0
         while span < len(end_s) and start_s[span] < edges_s[stretch + 1]:
-            covered_s = min(end_s[span], edges_s[stretch + 1]) - max(
-                start_s[span], edges_s[stretch]
-            )
+            from_s = max(start_s[span], edges_s[stretch])
+            covered_s = min(end_s[span], edges_s[stretch + 1]) - from_s
             if covered_s > most_s + 1e-6:
                 found[stretch], most_s = span, covered_s
             span += 1
 
 
 def _pedal_shares(piece: Piece, lines_s: np.ndarray) -> np.ndarray:
-    is_sustain = piece.pedals.controller == SUSTAIN
-    times_s = np.append(piece.pedals.time_us[is_sustain] / US_PER_S, np.inf)
-    times_s = np.minimum(times_s, lines_s[-1])
-    down_s = np.append(
-        0, np.cumsum(np.diff(times_s) * (piece.pedals.value[is_sustain] >= PEDAL_DOWN))
-    )
+    times_s = np.minimum(np.append(sustain_moves_s(piece.pedals), np.inf), lines_s[-1])
+    is_down = np.arange(len(times_s) - 1) % 2 == 0
+    down_s = np.append(0, np.cumsum(np.diff(times_s) * is_down))
     return np.diff(np.interp(lines_s, times_s, down_s)) / np.maximum(np.diff(lines_s), 1e-6)
 
 

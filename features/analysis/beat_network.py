@@ -106,12 +106,8 @@ def _lstm(inputs: np.ndarray, bias: np.ndarray, loop: np.ndarray) -> np.ndarray:
                 gates[g] = given[g] + bias[side, g]
             for j in range(0, width, 4):  # four rows at once spare loads and stores of the gates
                 a, b, c, d = hidden[j], hidden[j + 1], hidden[j + 2], hidden[j + 3]
-                wa, wb, wc, wd = (
-                    loop[side, j],
-                    loop[side, j + 1],
-                    loop[side, j + 2],
-                    loop[side, j + 3],
-                )
+                wa, wb = loop[side, j], loop[side, j + 1]
+                wc, wd = loop[side, j + 2], loop[side, j + 3]
                 for g in range(4 * width):
                     gates[g] += (a * wa[g] + b * wb[g]) + (c * wc[g] + d * wd[g])
             forget, news, show = gates[width:], gates[2 * width :], gates[3 * width :]

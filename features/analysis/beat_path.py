@@ -128,9 +128,8 @@ def _chains(evidence: Evidence, costs: Costs) -> tuple[np.ndarray, np.ndarray, n
                         best, best_from = score[a, alive[a, k]] - cost, a * N_KEPT + alive[a, k]
                 phase, per_s = phases[start, 0], m * N_PHASES / span_s
                 for i in range(start + 1, stop):
-                    phase += phases[
-                        i, np.uint32((time_s[i] - time_s[start]) * per_s + 0.5) % N_PHASES
-                    ]
+                    passed = np.uint32((time_s[i] - time_s[start]) * per_s + 0.5)
+                    phase += phases[i, passed % N_PHASES]
                 best += gain[b] - costs.silent_beat * (m - 1) + costs.phase * phase
                 best += costs.period * (period + math.log(N_PERIODS) * (stop - start))
                 slot = int(place) // 2

@@ -55,9 +55,8 @@ def _run(weights: Weights, name: str, features: np.ndarray) -> np.ndarray:
         rows, change = dilation * n_lanes, state @ own
         change[rows:] += state[:-rows] @ earlier
         change[:-rows] += state[rows:] @ later
-        strongest = np.ascontiguousarray(state.reshape(n_steps, n_lanes, width).swapaxes(0, 1)).max(
-            0
-        )
+        by_lane = np.ascontiguousarray(state.reshape(n_steps, n_lanes, width).swapaxes(0, 1))
+        strongest = by_lane.max(axis=0)
         change.reshape(n_steps, n_lanes, width)[:] += (strongest @ shared + bias)[:, None]
         state += np.maximum(change, zeros, out=change)
     outputs = (state @ weights[f"{name}_out"]).reshape(n_steps, n_lanes, -1)

@@ -92,11 +92,9 @@ def _decoded(
         for move in range(len(sources) if step else 0):
             source, target = sources[move], targets[move]
             chances[step, target] += chances[step - 1, source] * likelihoods[move]
-            if best[source] * likelihoods[move] > following[target]:
-                following[target], came_from[step, target] = (
-                    best[source] * likelihoods[move],
-                    source,
-                )
+            reached = best[source] * likelihoods[move]
+            if reached > following[target]:
+                following[target], came_from[step, target] = reached, source
         total = most = 0.0
         for s in range(n_states):
             chances[step, s] = (chances[step, s] + (step == 0)) * fits[step, s]

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...music.piece import Piece
 from ...support.jit import kernel
+from .beat_network import sigmoid
 from .context_network import Weights, run_network, shipped_weights, softmax
 from .form_features import BarEvidence, evidence_of
 from .results import NEW, REPEAT, ROLES, VARIATION, Beats, Form, Phrases
@@ -18,13 +19,16 @@ LEAST_REPEAT = 0.8  # of two bars' likeness
 LEAST_VARIATION = 0.56  # of its mean with that of their neighbours
 LEAST_ALIKE = 0.3  # whatever their neighbours are
 
+# The first four of Form: whether a phrase starts and the role, each with its confidence.
+PhraseColumns = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
 
 def find_form(
     piece: Piece, beats: Beats, given: Phrases | None = None, weights: Weights | None = None
 ) -> Form:
     weights, evidence = weights or shipped_weights(), evidence_of(piece, beats)
     outputs = run_network(weights, "form", evidence.features)[:, 0]
-    chances = 0.5 + 0.5 * np.tanh(outputs[:, :FIRST_ROLE] / 2)
+    chances = sigmoid(outputs[:, :FIRST_ROLE])
     if given is not None and len(given.letter):
         phrases, source = _annotated(given, evidence.lines_s), "annotation"
     else:
@@ -32,19 +36,7 @@ def find_form(
     motif, relation, earlier_bar, semitones = _relations(evidence)
     sure = np.where(relation == NEW, chances[:, IS_NEW], chances[:, IS_PARTNER])
     sure[evidence.is_silent] = sure[0] = 1
-    starts, start_confidence, role, role_confidence = phrases
-    return Form(
-        starts,
-        start_confidence,
-        role,
-        role_confidence,
-        motif,
-        relation,
-        earlier_bar,
-        semitones,
-        sure,
-        source,
-    )
+    return Form(*phrases, motif, relation, earlier_bar, semitones, sure, source)
 
 
 def roles_of(letters: list[str]) -> np.ndarray:
@@ -68,13 +60,13 @@ def phrase_of_bars(phrases: Phrases, lines_s: np.ndarray) -> np.ndarray:
     return np.searchsorted(phrases.start_s[1:], middles_s, "right")
 
 
-def _annotated(given: Phrases, lines_s: np.ndarray) -> tuple[np.ndarray, ...]:
+def _annotated(given: Phrases, lines_s: np.ndarray) -> PhraseColumns:
     phrase = phrase_of_bars(given, lines_s)
     sure = np.ones(len(phrase), np.float32)
     return np.diff(phrase, prepend=-1) > 0, sure, roles_of(given.letter)[phrase], sure
 
 
-def _found(outputs: np.ndarray, chance: np.ndarray, weights: Weights) -> tuple[np.ndarray, ...]:
+def _found(outputs: np.ndarray, chance: np.ndarray, weights: Weights) -> PhraseColumns:
     # Music unlike pop songs shows few of their signs of a phrase, and much that is like an interlude.
     shortfall = max(LEAST_STARTS / max(chance.mean(), 0.02), 1)
     length_scores = LENGTH_WEIGHT * weights["phrase_lengths"] + PHRASE_BONUS

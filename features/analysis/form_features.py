@@ -7,7 +7,7 @@ import numpy as np
 from ...music.piece import Piece
 from ...support.jit import kernel
 from .bar_likeness import N_SLOTS, Likeness, Placed, likeness_of
-from .results import Beats, bar_lines_s
+from .results import Beats, bar_lines_s, in_beats
 from .voices import Pitched, pitched_notes, tune_of
 
 # The first three are kept for each quarter of a bar.
@@ -76,17 +76,11 @@ def evidence_of(piece: Piece, beats: Beats) -> BarEvidence:
 
 
 def _placed(notes: Pitched, beats: Beats, lines_s: np.ndarray) -> tuple[Placed, np.ndarray]:
-    """Places count in beats, so rubato does not move them. Also gives each bar's beats."""
+    """Also gives each bar's beats."""
     beats_s = beats.time_s if len(beats.time_s) > 1 else np.array([0.0, 0.5])
-    margin = lines_s[-1] + 1  # the pulse goes on past either end
-    first_s = beats_s[0] - margin * (beats_s[1] - beats_s[0])
-    known_s = np.concatenate(
-        ([first_s], beats_s, [beats_s[-1] + margin * np.diff(beats_s[-2:])[0]])
-    )
-    counted = np.concatenate(([-margin], np.arange(len(beats_s)), [len(beats_s) - 1 + margin]))
-    lines, onsets, releases = (
-        np.interp(times_s, known_s, counted)
-        for times_s in (lines_s, notes.onset_s, notes.release_s)
+    edge_periods_s = beats_s[[1, -1]] - beats_s[[0, -2]]
+    lines, onsets, releases = in_beats(
+        beats_s, edge_periods_s, lines_s[-1], lines_s, notes.onset_s, notes.release_s
     )
     n_beats = np.diff(lines)
     lengths = np.maximum(n_beats, 0.25)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...music.piece import DRUM_CHANNEL, SUSTAIN, US_PER_S, Piece
+from ...music.piece import DRUM_CHANNEL, US_PER_S, Piece, sustain_moves_s
 from ...support.jit import inlined, kernel
 
 WIDEST_GAP_S, WIDEST_ONSET_S = 0.032, 0.06  # between notes that count as struck together
@@ -39,15 +39,14 @@ class Onsets(NamedTuple):
 
 
 def played_of(piece: Piece) -> Played:
-    notes, is_sustain = piece.notes, piece.pedals.controller == SUSTAIN
-    moves = np.diff(piece.pedals.value[is_sustain] >= 64, prepend=False)
+    notes = piece.notes
     return Played(
         notes.onset_us / US_PER_S,
         (notes.onset_us + notes.duration_us) / US_PER_S,
         notes.pitch.astype(np.int64),
         notes.velocity.astype(np.float64),
         (piece.tracks.channel == DRUM_CHANNEL)[notes.track],
-        piece.pedals.time_us[is_sustain][moves] / US_PER_S,
+        sustain_moves_s(piece.pedals),
     )
 
 

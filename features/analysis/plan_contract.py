@@ -4,6 +4,8 @@ A plan has a row for each bar and a column for each field. 0 is "not known, or l
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,25 +16,16 @@ from .results import NEW, ROLES
 
 VERSION = 1
 CHORD_QUALITIES = (
-    "maj",
-    "min",
-    "dim",
-    "aug",
-    "sus2",
-    "sus4",
-    "7",
-    "maj7",
-    "min7",
-    "hdim7",
-    "dim7",
-    "minmaj7",
+    *("maj", "min", "dim", "aug", "sus2", "sus4"),
+    *("7", "maj7", "min7", "hdim7", "dim7", "minmaj7"),
 )
 NO_CHORD = 12  # as a root
 RELATIONS = ("new", "repeat", "variation")
 KEYS = [Key(tonic, is_minor) for is_minor in (False, True) for tonic in range(12)]
 
 
-class Field(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Field:
     """Value i + 1 stands for `levels[i]`. A number takes the nearest level."""
 
     name: str
@@ -40,8 +33,11 @@ class Field(NamedTuple):
 
     def values_of(self, numbers: np.ndarray | Sequence[float]) -> np.ndarray:
         """NaN gives 0."""
-        middles = (self.levels[1:] + self.levels[:-1]) / 2
-        return np.where(np.isnan(numbers), 0, np.searchsorted(middles, numbers) + 1)
+        return (self._middles.searchsorted(numbers) + 1) * ~np.isnan(numbers)
+
+    @cached_property
+    def _middles(self) -> np.ndarray:
+        return (self.levels[1:] + self.levels[:-1]) / 2
 
 
 def _halves(name: str, n: int) -> list[Field]:

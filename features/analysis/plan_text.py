@@ -19,30 +19,10 @@ from .results import ROLES
 MAX_BARS = 100_000
 WORDS = {"role": ROLES, "relation": RELATIONS, "is_last": ("no", "yes")}
 CHORD_FIELDS = ("root", "quality", "bass")
-PLAIN = (
-    "density",
-    "register",
-    "spread",
-    "dynamics",
-    "pedal",
-    "tension",
-    "phrase_bar",
-    "role",
-    "motif",
-    "relation",
-)
 COLUMNS = (
-    "bar",
-    "beats",
-    "division",
-    "tempo",
-    "key",
-    "chord_1",
-    "chord_2",
-    *PLAIN,
-    "of_bar",
-    "semitones",
-    "is_last",
+    *("bar", "beats", "division", "tempo", "key", "chord_1", "chord_2"),
+    *("density", "register", "spread", "dynamics", "pedal", "tension"),
+    *("phrase_bar", "role", "motif", "relation", "of_bar", "semitones", "is_last"),
 )
 
 

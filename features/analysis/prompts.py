@@ -5,10 +5,10 @@ import numpy as np
 from ...music.piece import US_PER_S
 from ..epc import contract as epc
 from ..epc.decoder import decode
-from ..epc.performance import ONSET, RELEASED, TIME, Performance, piece_of
+from ..epc.performance import ONSET, PEDAL, RELEASED, TIME, Performance, piece_of
 from .analyzer import Analyzer
 from .plan_contract import FIELDS, Plan
-from .stored import plan_of, row_of
+from .stored import plan_of, timelines_of
 from .whole import analyze_piece
 
 NOTES_PER_PROMPT, MOST_PROMPTS = 1500, 4  # in a piece
@@ -22,13 +22,16 @@ def prompt_plan(
     notes, pedals = performance
     notes = notes[notes[:, ONSET] < cut_tick][-n_notes:].copy()
     start = int(notes[0, ONSET])
-    pedals = pedals[pedals[:, TIME] < cut_tick].copy()
+    first, stop = pedals[:, TIME].searchsorted([start, cut_tick])
+    # Of each pedal's earlier moves, only the last is heard.
+    last_moves = [np.flatnonzero(pedals[:first, PEDAL] == i)[-1:] for i in range(epc.N_PEDALS)]
+    pedals = pedals[np.concatenate([*last_moves, np.arange(first, stop)])]
     notes[:, RELEASED] = np.minimum(notes[:, RELEASED], cut_tick)
     notes[:, [ONSET, RELEASED]] -= start
     pedals[:, TIME] = np.maximum(pedals[:, TIME] - start, 0)
     analysis = analyze_piece(piece_of(Performance(notes, pedals)), None, analyzer)
     ticks = start + np.rint(analysis.bars.start_s * US_PER_S / epc.TICK_US).astype(np.int64)
-    return plan_of(row_of(analysis), is_whole=False), ticks
+    return plan_of(timelines_of(analysis), is_whole=False), ticks
 
 
 def prompt_arrays(tokens: np.ndarray, analyzer: Analyzer | None) -> dict[str, np.ndarray]:

@@ -64,6 +64,17 @@ class Form(NamedTuple):
     source: str  # of the phrases: annotation or found
 
 
+def in_beats(
+    beats_s: np.ndarray, edge_periods_s: np.ndarray, end_s: float, *times_s: np.ndarray
+) -> list[np.ndarray]:
+    """Times as counts of beats, which rubato does not move. The pulse goes on past either end."""
+    margin = end_s + 1
+    before_s, after_s = beats_s[[0, -1]] + margin * edge_periods_s * (-1, 1)
+    known_s = np.concatenate(([before_s], beats_s, [after_s]))
+    counted = np.concatenate(([-margin], np.arange(len(beats_s)), [len(beats_s) - 1 + margin]))
+    return [np.interp(each, known_s, counted) for each in times_s]
+
+
 def bar_lines_s(beats: Beats, end_s: float) -> np.ndarray:
     """One more than there are bars. Whatever comes before the first downbeat is a bar of its own."""
     downbeats_s = beats.time_s[beats.is_downbeat]

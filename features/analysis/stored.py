@@ -11,46 +11,50 @@ from ...music.keys import parse_key
 from ..epc import contract as epc
 from . import plan_contract as contract
 from .bars import EARLY_S
+from .performance import is_performed, is_piano
 from .plan_contract import Plan
-from .results import NEW
+from .results import NEW, in_beats
 from .whole import Analysis
 
-Row = Mapping[
-    str, Any
-]  # scalars, and arrays or lists under the prefixes beat_, chord_, key_ and bar_
+# Scalars, and arrays or lists under the prefixes beat_, chord_, key_ and bar_.
+Row = Mapping[str, Any]
 N_PHASES = 256
 
 _harte = cache(harte)
 
 
 def row_of(analysis: Analysis) -> dict[str, Any]:
-    beats, chords, keys, bars, form = (
-        analysis.beats,
-        analysis.chords,
-        analysis.keys,
-        analysis.bars,
-        analysis.form,
-    )
+    return _about_the_whole(analysis) | timelines_of(analysis)
+
+
+def _about_the_whole(analysis: Analysis) -> dict[str, Any]:
     (meter, meter_confidence), (key, key_confidence) = analysis.meter, analysis.key
+    piano, performed = is_piano(analysis.piece), is_performed(analysis.piece)
     return {
-        "is_piano": analysis.is_piano[0],
-        "piano_confidence": analysis.is_piano[1],
-        "is_performed": analysis.is_performed[0],
-        "performed_confidence": analysis.is_performed[1],
+        "is_piano": piano[0],
+        "piano_confidence": piano[1],
+        "is_performed": performed[0],
+        "performed_confidence": performed[1],
         "meter": meter,
         "meter_confidence": meter_confidence,
-        "is_compound": beats.is_compound,
-        "tempo": float(np.median(bars.tempo)),
-        "tempo_confidence": float(beats.confidence.mean()),
+        "tempo": float(np.median(analysis.bars.tempo)),
+        "tempo_confidence": float(analysis.beats.confidence.mean()),
         "main_key": key and str(key),
         "main_key_confidence": key_confidence,
         "has_returning_theme": analysis.has_returning_theme,
-        **{
-            f"{name}_source": part.source
-            for name, part in zip(
-                ("beats", "chords", "keys", "phrases"), (beats, chords, keys, form), strict=True
-            )
-        },
+        "beats_source": analysis.beats.source,
+        "chords_source": analysis.chords.source,
+        "keys_source": analysis.keys.source,
+        "phrases_source": analysis.form.source,
+    }
+
+
+def timelines_of(analysis: Analysis) -> dict[str, Any]:
+    """The part of a row that a plan is made from."""
+    beats, chords, keys = analysis.beats, analysis.chords, analysis.keys
+    bars, form = analysis.bars, analysis.form
+    return {
+        "is_compound": beats.is_compound,
         **{f"beat_{name}": column for name, column in zip(beats._fields[:4], beats, strict=False)},
         "chord_start_s": chords.start_s,
         "chord_end_s": chords.end_s,
@@ -108,20 +112,11 @@ def plan_of(row: Row, is_whole: bool = True) -> Plan:
 
 def plan_arrays(row: Row, tokens: np.ndarray) -> dict[str, np.ndarray]:
     """What an EPC sample gains: the plan, its bar lines, and each record's bar and phase in it."""
-    lines_s, beats_s = (
-        np.append(row["bar_start_s"], row["bar_end_s"][-1]),
-        np.asarray(row["beat_time_s"]),
-    )
+    lines_s = np.append(row["bar_start_s"], row["bar_end_s"][-1])
     clock_s = epc.clocks_of(tokens) * (epc.TICK_US / 1e6)
     bars = np.searchsorted(lines_s[1:-1], clock_s + EARLY_S, "right")
-    # In beats, so that rubato does not move a note's phase. The pulse goes on past either end.
-    period_s = 60 / np.asarray(row["bar_tempo"])[[0, -1]]
-    margin = lines_s[-1] + 1
-    known_s = np.concatenate(
-        ([beats_s[0] - margin * period_s[0]], beats_s, [beats_s[-1] + margin * period_s[1]])
-    )
-    counted = np.concatenate(([-margin], np.arange(len(beats_s)), [len(beats_s) - 1 + margin]))
-    place, lines = np.interp(clock_s, known_s, counted), np.interp(lines_s, known_s, counted)
+    beats_s, edge_periods_s = np.asarray(row["beat_time_s"]), 60 / row["bar_tempo"][[0, -1]]
+    place, lines = in_beats(beats_s, edge_periods_s, lines_s[-1], clock_s, lines_s)
     lengths = np.diff(lines)
     if len(lengths) > 2:  # a pickup is the end of a whole bar, and the last bar the start of one
         lengths[[0, -1]] = np.maximum(lengths[[0, -1]], lengths[[1, -2]])

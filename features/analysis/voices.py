@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...music.piece import DRUM_CHANNEL, SUSTAIN, US_PER_S, Piece
+from ...music.piece import DRUM_CHANNEL, US_PER_S, Piece, select, sustain_moves_s
 from ...support.jit import kernel
 
 PEDAL_DOWN = 64
@@ -39,11 +39,8 @@ def pitched_notes(piece: Piece) -> Pitched:
 def damped_s(piece: Piece, notes: Pitched) -> np.ndarray:
     """When each note stops: at its release, or when its channel's sustain pedal next rises."""
     pedals, ends_s = piece.pedals, notes.release_s.copy()
-    is_sustain = pedals.controller == SUSTAIN
-    for channel in np.flatnonzero(np.bincount(pedals.channel[is_sustain])):
-        own = is_sustain & (pedals.channel == channel)
-        moves_s = pedals.time_us[own][np.diff(pedals.value[own] >= PEDAL_DOWN, prepend=False)]
-        moves_s = np.append(moves_s / US_PER_S, np.inf)  # down, up, down and so on
+    for channel in np.flatnonzero(np.bincount(pedals.channel)):
+        moves_s = np.append(sustain_moves_s(select(pedals, pedals.channel == channel)), np.inf)
         rows = np.flatnonzero((piece.tracks.channel == channel)[notes.track])
         following = np.searchsorted(moves_s, ends_s[rows], "right")
         ends_s[rows] = np.where(following % 2, moves_s[following], ends_s[rows])

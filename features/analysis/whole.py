@@ -10,10 +10,10 @@ from ...music.piece import US_PER_S, Piece, select
 from ...support.errors import NotelakeError
 from .analyzer import Analyzer, load_analyzer
 from .bars import Bars, describe_bars
+from .beat_cues import nearest
 from .beats import divides_in_three, find_beats
 from .form import find_form
 from .harmony import find_harmony
-from .performance import is_performed, is_piano
 from .results import NEW, Beats, Chords, Form, Keys, Phrases
 
 VERSION = 1  # a change makes every lake analyse its pieces again
@@ -32,13 +32,12 @@ class Given:
 
 @dataclass(frozen=True)
 class Analysis:
+    piece: Piece
     beats: Beats
     chords: Chords
     keys: Keys
     bars: Bars
     form: Form
-    is_piano: tuple[bool, float]  # each with its confidence
-    is_performed: tuple[bool, float]
 
     @property
     def meter(self) -> tuple[str, float]:
@@ -82,7 +81,7 @@ def analyze_piece(
         chords, keys = chords or found[0], keys or found[1]
     form = find_form(piece, beats, given.phrases, analyzer.harmony_weights)
     bars = describe_bars(piece, beats, chords, keys)
-    return Analysis(beats, chords, keys, bars, form, is_piano(piece), is_performed(piece))
+    return Analysis(piece, beats, chords, keys, bars, form)
 
 
 def prefix_of(piece: Piece, at_s: float) -> Piece:
@@ -111,9 +110,7 @@ def _completed(beats: Beats, piece: Piece, analyzer: Analyzer) -> Beats:
     if beats.is_downbeat.any():
         return beats
     found = find_beats(piece, analyzer.beat_weights)
-    nearest = np.rint(np.interp(found.time_s, beats.time_s, np.arange(len(beats.time_s)))).astype(
-        int
-    )
-    is_downbeat = np.isin(np.arange(len(beats.time_s)), nearest[found.is_downbeat])
+    is_downbeat = np.zeros(len(beats.time_s), bool)
+    is_downbeat[nearest(beats.time_s, found.time_s[found.is_downbeat])] = True
     sure = np.interp(beats.time_s, found.time_s, found.downbeat_confidence)
     return beats._replace(is_downbeat=is_downbeat, downbeat_confidence=sure)

@@ -134,11 +134,8 @@ def advance(state: np.ndarray, record: np.ndarray) -> None:
         state[LEVELS + kind - epc.SUSTAIN] = detail - epc.LEVEL_0
     elif kind == epc.BOUNDARY:
         state[IS_RESUMING] = state[LAST_KIND] == epc.PAD
-        state[N_UNLISTED], state[LAST_KEY], levels = (
-            state[N_OPEN],
-            epc.N_KEYS,
-            detail - epc.PEDALS_0,
-        )
+        state[N_UNLISTED], state[LAST_KEY] = state[N_OPEN], epc.N_KEYS
+        levels = detail - epc.PEDALS_0
         for pedal in range(epc.N_PEDALS):
             state[LEVELS + pedal], levels = levels % epc.N_LEVELS, levels // epc.N_LEVELS
     elif kind == epc.STATE_HELD and not state[IS_RESUMING]:

@@ -9,9 +9,9 @@ from midi_files import piano, random_piece, unrelated
 from notelake.catalog.splits import split
 from notelake.features.analysis import beat_network
 from notelake.features.analysis.beat_cues import nearest
-from notelake.features.analysis.beat_fit import fit_beats
 from notelake.features.analysis.beat_repeats import shared_by_repeats
 from notelake.features.analysis.beats import divides_in_three, find_beats
+from notelake.features.analysis.fitting.beat_fit import fit_beats
 from notelake.features.analysis.onsets import onsets_of, played_of
 from notelake.features.analysis.performance import is_performed, is_piano
 from notelake.music.midi_reader import read_midi

@@ -3,14 +3,15 @@ import pytest
 from lakes import one
 
 from notelake.catalog.splits import split
-from notelake.features.analysis import context_network, harmony_learning
+from notelake.features.analysis import context_network
+from notelake.features.analysis.fitting import harmony_learning
+from notelake.features.analysis.fitting.harmony_corpus import beats_at
+from notelake.features.analysis.fitting.harmony_drills import drill
+from notelake.features.analysis.fitting.harmony_fit import fit_harmony_and_form
+from notelake.features.analysis.fitting.harmony_lessons import misheard
+from notelake.features.analysis.fitting.harmony_scores import Tally, add_boundaries, scores_of
 from notelake.features.analysis.form import find_form
 from notelake.features.analysis.harmony import find_harmony
-from notelake.features.analysis.harmony_corpus import beats_at
-from notelake.features.analysis.harmony_drills import drill
-from notelake.features.analysis.harmony_fit import fit_harmony_and_form
-from notelake.features.analysis.harmony_lessons import misheard
-from notelake.features.analysis.harmony_scores import Tally, add_boundaries, scores_of
 from notelake.features.analysis.results import NEW, REPEAT, ROLES, VARIATION, Phrases, bar_lines_s
 from notelake.features.analysis.voices import damped_s, pitched_notes
 from notelake.music.chords import harte, parse_chord

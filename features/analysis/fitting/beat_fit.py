@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...catalog.families import up_to_date
-from ...catalog.lake import Lake, open_lake
-from ...catalog.splits import existing_version
-from ...music.piece import Piece
-from ...support.errors import NotelakeError
-from ...support.store import store_at
+from ....catalog.families import up_to_date
+from ....catalog.lake import Lake, open_lake
+from ....catalog.splits import existing_version
+from ....music.piece import Piece
+from ....support.errors import NotelakeError
+from ....support.store import store_at
+from ..beat_network import FORMAT, WEIGHTS_FILE, Weights
+from ..beats import find_beats
+from ..results import Beats
 from .beat_corpus import FEWEST_BEATS, Known, known_pieces, lessons_of
 from .beat_learning import COURSES, learned
-from .beat_network import FORMAT, WEIGHTS_FILE, Weights
-from .beats import find_beats
-from .results import Beats
 
 ONSETS_PER_STEP = 100  # a small lake gets fewer steps, since more would only learn it by heart
 FEWEST_STEPS = 30

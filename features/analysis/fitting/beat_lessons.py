@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import beat_network as net
-from .beat_cues import beat_cues, onset_on
-from .onsets import Played, first_notes, onsets_of
+from .. import beat_network as net
+from ..beat_cues import beat_cues, onset_on
+from ..onsets import Played, first_notes, onsets_of
 
 TEMPO_SPREAD = 0.19  # of its logarithm: more would blur how fast a beat can be
 STEADY_CHANGE = 0.01  # from one beat's length to the next, typically
@@ -164,9 +164,8 @@ def _thinned(
         is_kept &= ~is_drum
     if random.random() < 0.1:
         is_kept &= is_upper == (random.random() < 0.5)
-    elif (
-        random.random() < 0.3
-    ):  # a new rhythm: some places in the beat fall silent, in a hand or both
+    elif random.random() < 0.3:
+        # A new rhythm: some places in the beat fall silent, in a hand or both.
         beats = np.arange(len(lesson.beats_s))
         place = np.rint(np.interp(lesson.played.start_s[notes], lesson.beats_s, beats) * 12) % 12
         is_played = random.random((2, 12)) < 0.6

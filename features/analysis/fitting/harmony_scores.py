@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ...music.chords import Chord
-from .context_network import Weights
-from .form import find_form, phrase_of_bars, roles_of
-from .harmony import find_harmony
+from ....music.chords import Chord
+from ..context_network import Weights
+from ..form import find_form, phrase_of_bars, roles_of
+from ..harmony import find_harmony
+from ..results import NEW, Beats, Chords, Form, Keys, Phrases, bar_lines_s
 from .harmony_corpus import Annotated
 from .harmony_lessons import is_same_place, repeated_bars, span_at
-from .results import NEW, Beats, Chords, Form, Keys, Phrases, bar_lines_s
 
 STEP_S = 0.05
 WINDOWS_S = (0.5, 3.0)

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...support.progress import progress
-from .context_network import DILATIONS
-from .form import FIRST_ROLE, LONGEST_PHRASE_BARS, STARTS
-from .harmony import DOUBT_FRAMES, KINDS
-from .harmony_frames import N_CHANNELS
+from ....support.progress import progress
+from ..context_network import DILATIONS
+from ..form import FIRST_ROLE, LONGEST_PHRASE_BARS, STARTS
+from ..harmony import DOUBT_FRAMES, KINDS
+from ..harmony_frames import N_CHANNELS
+from ..results import ROLES
 from .harmony_lessons import UNKNOWN, Lesson
-from .results import ROLES
 
 KEY_PENALTY = 1.2e-3
 PASSAGE_FRAMES = (32, 64)

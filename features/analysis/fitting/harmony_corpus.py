@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ...catalog.contents import PIECE_COLUMNS, pieces_from
-from ...catalog.lake import Snapshot
-from ...music.chords import parse_chord
-from ...music.keys import parse_key
-from ...music.piece import Piece
-from ...support.errors import NotelakeError
-from .results import Beats, Chords, Keys, Phrases
+from ....catalog.contents import PIECE_COLUMNS, pieces_from
+from ....catalog.lake import Snapshot
+from ....music.chords import parse_chord
+from ....music.keys import parse_key
+from ....music.piece import Piece
+from ....support.errors import NotelakeError
+from ..results import Beats, Chords, Keys, Phrases
 
 MOST_PIECES = 4000  # all are held in memory
 

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...catalog.families import up_to_date
-from ...catalog.lake import Lake, open_lake
-from ...catalog.splits import existing_version
-from ...support.errors import NotelakeError
-from ...support.store import store_at
-from .context_network import WEIGHTS_FILE, Weights, shipped_weights, softmax
-from .harmony import chord_scores, key_evidence
+from ....catalog.families import up_to_date
+from ....catalog.lake import Lake, open_lake
+from ....catalog.splits import existing_version
+from ....support.errors import NotelakeError
+from ....support.store import store_at
+from ..context_network import WEIGHTS_FILE, Weights, shipped_weights, softmax
+from ..harmony import chord_scores, key_evidence
+from ..harmony_frames import frames_of
 from .harmony_corpus import Annotated, annotated_pieces
 from .harmony_drills import drill
-from .harmony_frames import frames_of
 from .harmony_learning import learned_keys, learned_network, phrase_lengths
 from .harmony_lessons import Lesson, chord_lesson, form_lesson, key_numbers
 from .harmony_scores import scores_of

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...music.chords import Chord
-from ...music.piece import SUSTAIN, US_PER_S, Pedals, Piece, columns, select
-from .form import FIRST_ROLE, IS_NEW, IS_PARTNER, STARTS, phrase_of_bars, roles_of
-from .form_features import evidence_of
-from .harmony import CHORDS, KEYS
+from ....music.chords import Chord
+from ....music.piece import SUSTAIN, US_PER_S, Pedals, Piece, columns, select
+from ..form import FIRST_ROLE, IS_NEW, IS_PARTNER, STARTS, phrase_of_bars, roles_of
+from ..form_features import evidence_of
+from ..harmony import CHORDS, KEYS
+from ..harmony_frames import frames_of
+from ..results import Beats, Chords, Keys, Phrases
 from .harmony_corpus import Annotated, beats_at
-from .harmony_frames import frames_of
-from .results import Beats, Chords, Keys, Phrases
 
 UNKNOWN = -1
 _CHORD_NUMBERS: dict[Chord | None, int] = {chord: i for i, chord in enumerate(CHORDS)}

@@ -3,11 +3,11 @@ leading note, diminished and augmented chords, inversions, and chords plainly st
 
 import numpy as np
 
-from ...music.chords import Chord, parse_chord
-from ...music.keys import Key
-from ...music.piece import US_PER_S, Notes, Piece, columns
+from ....music.chords import Chord, parse_chord
+from ....music.keys import Key
+from ....music.piece import US_PER_S, Notes, Piece, columns
+from ..results import Chords, Keys
 from .harmony_corpus import Annotated, beats_at
-from .results import Chords, Keys
 
 # On C: tonic chords, those that lead to the dominant, and dominants. The commoner are repeated.
 _DOMINANTS = "G G G G G:7 G:7 G:7 G/3 G:7/3 G:7/5 G:7/b7 G:sus4 B:dim B:dim/b3 B:dim7 G:aug"

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...models.muon import muon_step
-from ...support.progress import progress
-from . import beat_network as net
+from ....models.muon import muon_step
+from ....support.progress import progress
+from .. import beat_network as net
 from .beat_lessons import Excerpt, Lesson, beat_excerpt, onset_excerpt
 
 LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 8e-3, 0.1, 0.12

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...catalog.contents import PIECE_COLUMNS, pieces_from
-from ...catalog.lake import Snapshot
-from ...music.piece import US_PER_S, Piece
+from ....catalog.contents import PIECE_COLUMNS, pieces_from
+from ....catalog.lake import Snapshot
+from ....music.piece import US_PER_S, Piece
+from ..onsets import first_notes, played_of
+from ..tick_grid import lock_of, seconds_of, written_beats
 from .beat_lessons import Lesson, lesson_of
-from .onsets import first_notes, played_of
-from .tick_grid import lock_of, seconds_of, written_beats
 
 PIECES_PER_QUERY = 500
 MOST_PIECES = 4000  # with annotations, and again without: all are held in memory

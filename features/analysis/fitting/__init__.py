@@ -1,0 +1,1 @@
+"""Fitting the analyser's weights on the annotations of a lake."""
