@@ -8,6 +8,7 @@ import sys
 import typer
 
 from ..support.errors import NotelakeError
+from ..support.extras import advice_for
 from . import (
     analysis_commands,
     batch_commands,
@@ -20,16 +21,6 @@ from . import (
     song_commands,
     train_commands,
 )
-
-EXTRAS = {
-    **dict.fromkeys(("torch", "tensorboardX", "mir_eval", "lameenc"), "models"),
-    **dict.fromkeys(
-        ("opencc", "piper", "pretty_midi", "pyphen", "pypinyin", "scipy", "swift_f0"), "song"
-    ),
-    **dict.fromkeys(("janome", "transformers"), "measures"),
-    **dict.fromkeys(("demucs", "diffusers"), "audio"),
-    **dict.fromkeys(("dask", "distributed"), "cluster"),
-}
 
 app = typer.Typer(
     help="A lakehouse for music data: provenance, leak-free splits, shards and models.",
@@ -64,9 +55,9 @@ def main() -> None:
     except NotelakeError as error:
         _fail(str(error))
     except ModuleNotFoundError as error:
-        if (name := (error.name or "").partition(".")[0]) not in EXTRAS:
+        if not (advice := advice_for(error)):
             raise
-        _fail(f'This needs {name}. In the checkout, run: pip install ".[{EXTRAS[name]}]"')
+        _fail(advice)
     except OSError as error:
         _fail(f"{os.fsdecode(error.filename)}: {error.strerror}." if error.filename else str(error))
 
