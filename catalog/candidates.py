@@ -198,9 +198,9 @@ def _search(
     views, weights = sketches.reshape(-1, PERMUTATIONS), index.weights.reshape(-1, PERMUTATIONS)
     for i in range(len(asked)):
         query, a = asked[i], queries[asked[i]]
-        merits[:] = 0
-        for view in range(N_VIEWS):
-            usual[view] = weights[N_VIEWS * query + view].sum() / PERMUTATIONS
+        merits[:], usual[:] = 0, 0
+        for column in range(SKETCH_SIZE):
+            usual[column // PERMUTATIONS] += index.weights[query, column] / PERMUTATIONS
         for b in met[: _meet(index, query, votes, met)]:
             enough, votes[b] = votes[b] == 2, 0
             if not enough or groups[a] == groups[b]:

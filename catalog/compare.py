@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..support.bits import n_bits
 from ..support.jit import Int, kernel
 from .fingerprint import INTERVALS, MELODY_INTERVALS, N_VIEWS, TIME_MASK, TIME_SHIFT, shingle
 
@@ -15,6 +16,7 @@ VELOCITY_BITS = 127 << 7
 MAX_SHARE_TO_COUNT_RHYTHM = 0.4  # pieces that share more need no further evidence
 MAX_TEMPO_RATIO, RHYTHM_SLACK, UNEVEN_RATIO = 1.15, 0.07, 1.7
 IN_RHYTHM = 1 << 12  # beside the twelve transpositions
+_LOWEST_BIT = np.array([(bits & -bits).bit_length() - 1 for bits in range(1 << 12)], np.int8)
 
 
 class Overlaps(NamedTuple):
@@ -46,19 +48,11 @@ def _moment(entry: Int) -> Int:
 
 
 @kernel
-def _n_bits(bits: Int) -> int:
-    n = 0
-    for bit in range(64):
-        n += bits >> bit & 1
-    return n
-
-
-@kernel
 def _n_moments(trace: np.ndarray) -> int:
     moments = 0
     for i in range(len(trace)):
         moments |= _moment(trace[i])
-    return _n_bits(moments)
+    return n_bits(moments)
 
 
 @kernel
@@ -193,10 +187,8 @@ def _compare(
         out.shared[pair, 0], out.shared[pair, 1] = votes[drop, 0], votes[drop, 1]
         out.semitones[pair] = -drop % 12
 
-        moments, needs_rhythm = (
-            0,
-            votes[drop, 1] < MAX_SHARE_TO_COUNT_RHYTHM * n_shingles[a[pair], 1],
-        )
+        moments = 0
+        needs_rhythm = votes[drop, 1] < MAX_SHARE_TO_COUNT_RHYTHM * n_shingles[a[pair], 1]
         for m in range(n_matches):
             first, at_b = matches[m, 0], matches[m, 1]
             if keys_in_a[first] >> ((trace_b[at_b] & 127) + drop) % 12 & 1:
@@ -205,7 +197,7 @@ def _compare(
                 if is_due and _is_in_rhythm(trace_a, places_a[first], trace_b, at_b):
                     counted[first] |= IN_RHYTHM
                     out.in_rhythm[pair] += 1
-        out.spread[pair, 0] = _n_bits(moments)
+        out.spread[pair, 0] = n_bits(moments)
         out.spread[pair, 1] = min(n_moments_a, _n_moments(trace_b))
 
         could_be_copied = False
@@ -228,6 +220,3 @@ def _compare(
                     break
         for m in range(n_matches):
             counted[matches[m, 0]] = 0
-
-
-_LOWEST_BIT = np.array([(bits & -bits).bit_length() - 1 for bits in range(1 << 12)], np.int8)

@@ -52,9 +52,8 @@ class Library:
         words, starts = words_from(stored["section_minhash"])
         is_long = np.diff(starts)[which] > 0
         for row, theirs in zip(rows[is_long], which[is_long], strict=True):
-            self.sections(row)[:] = words[starts[theirs] : starts[theirs + 1]].reshape(
-                -1, SKETCH_SIZE
-            )
+            sketches = words[starts[theirs] : starts[theirs + 1]]
+            self.sections(row)[:] = sketches.reshape(-1, SKETCH_SIZE)
 
     def set_traces(self, rows: np.ndarray, traces: np.ndarray, starts: np.ndarray) -> None:
         self.trace_at[rows] = np.column_stack(

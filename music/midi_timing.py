@@ -204,9 +204,8 @@ def _read_file(
     n_marks, tempo_map = _place_marks(data, events, clock, marks, repairs)
     end_us, n_lengthened = _place_notes(events, tempo_map, clock[0], out, out.note_starts[i])
     repairs[ZERO_LENGTH] = n_lengthened
-    if max(end_us, _place_pedals(events, tempo_map, clock[0], out, out.pedal_starts[i])) > (
-        MAX_PIECE_US
-    ):
+    last_pedal_us = _place_pedals(events, tempo_map, clock[0], out, out.pedal_starts[i])
+    if max(end_us, last_pedal_us) > MAX_PIECE_US:
         return TOO_LONG, 0, 0, 0
     for row in range(events.counts[N_TRACKS]):
         at, track = out.track_starts[i] + row, events.tracks[row]

@@ -15,7 +15,10 @@ Int = Any  # in compiled code, a Python int or any of NumPy's
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
+    """Compile on first use, keep the result on disk, and let other threads run meanwhile.
+
+    Loops are better in it than `sum`, `argmax` and the like, which make every command load SciPy.
+    """
     return _compiled(function, error_model="numpy")
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...support.bits import n_bits
 from ...support.jit import inlined, kernel
 from .voices import Pitched
 
@@ -84,23 +85,13 @@ def _patterns(
 
 
 @inlined
-def _n_bits(word: int) -> int:
-    """The compiler knows this idiom, and makes one instruction of it."""
-    x = np.uint64(word)
-    x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
-    x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64((x * np.uint64(0x0101010101010101)) >> np.uint64(56))  # type: ignore[return-value]
-
-
-@inlined
 def _common(a: np.ndarray, i: int, b: np.ndarray, j: int) -> tuple[int, int, int]:
     tune, struck = 0, 0
     for w in range(TUNE, STRUCK):
-        tune += _n_bits(a[i, w] & b[j, w])
+        tune += n_bits(a[i, w] & b[j, w])
     for w in range(STRUCK, BASS):
-        struck += _n_bits(a[i, w] & b[j, w])
-    return tune, struck, _n_bits(a[i, BASS] & b[j, BASS])
+        struck += n_bits(a[i, w] & b[j, w])
+    return tune, struck, n_bits(a[i, BASS] & b[j, BASS])
 
 
 @kernel
@@ -110,7 +101,7 @@ def _compare(words: np.ndarray, rhythms: np.ndarray, alike: np.ndarray, shifts: 
     sizes, lowered = np.zeros((len(words), 4)), np.zeros((12, N_WORDS), np.int64)
     for i in range(len(words)):
         sizes[i, 0], sizes[i, 1], sizes[i, 2] = _common(words, i, words, i)
-        sizes[i, 3] = _n_bits(rhythms[i])
+        sizes[i, 3] = n_bits(rhythms[i])
         for w in range(N_WORDS):
             word = words[i, w]
             for shift in range(12):
@@ -132,7 +123,7 @@ def _compare(words: np.ndarray, rhythms: np.ndarray, alike: np.ndarray, shifts: 
                     best, best_shift = score, shift
             n_onsets = sizes[i, 3] + sizes[j, 3]
             if n_onsets > 0:
-                best += 2 * RHYTHM_WEIGHT * _n_bits(rhythms[i] & rhythms[j]) / n_onsets
+                best += 2 * RHYTHM_WEIGHT * n_bits(rhythms[i] & rhythms[j]) / n_onsets
             else:
                 best /= STRUCK_WEIGHT + BASS_WEIGHT
             alike[lag, i], shifts[lag, i] = best, best_shift
