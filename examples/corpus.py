@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ..music.keys import pitch_class
 from ..music.midi_writer import midi_bytes
 from ..music.piece import DRUM_CHANNEL, SUSTAIN, US_PER_S, Notes, Pedals, Piece, columns, select
-from .tunes import TUNES, Tune, pitch_class
+from .tunes import TUNES, Tune
 
 TAKES_PER_TUNE, VERSES = 5, 3
 CREDIT = "Synthetic performances of public-domain tunes, made by notelake"

@@ -5,7 +5,7 @@ A note is a name, an octave and, after a colon, its length in beats (1 if left o
 
 from dataclasses import dataclass
 
-STEPS = dict(zip("CDEFGAB", (0, 2, 4, 5, 7, 9, 11), strict=True))
+from ..music.keys import midi_pitch
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,9 @@ class Tune:
         for word in self.melody.replace("|", " ").split():
             name, _, length = word.partition(":")
             if name != "r":
-                notes.append(
-                    (beat, float(length or 1), pitch_class(name) + 12 * (int(name[-1]) + 1))
-                )
+                notes.append((beat, float(length or 1), midi_pitch(name[:-1], int(name[-1]))))
             beat += float(length or 1)
         return notes
-
-
-def pitch_class(name: str) -> int:
-    return STEPS[name[0]] + name.count("#") - name[1:].count("b")
 
 
 TUNES = (

@@ -11,10 +11,10 @@ from ..catalog.recordings import Part, manifest_of
 from ..catalog.sheets import OPENING_BYTES, begins_as_score
 from ..music.midi_reader import TOO_LARGE
 from ..music.midi_timing import MAX_FILE_BYTES
+from ..music.musicxml_file import heading_of
 from .layouts import telemelody
 from .layouts.pop909_cl import without_labels
 from .listing import MAX_SIDECAR_BYTES, Listing
-from .sheet_headings import heading_of
 from .sources import READ_ERRORS, Member
 from .stems import MEDLEY_RAW, recordings_of
 
@@ -89,7 +89,9 @@ def scan(
             None if data is None else content_of(data, "sheet" if _is_sheet(name, data) else "midi")
         )
         if content and content.kind == "sheet":
-            into.listing.headings[member.path] = heading_of(content.data)
+            into.listing.headings[member.path] = {
+                fact: text for fact, text in heading_of(content.data)._asdict().items() if text
+            }
         elif content and (music := without_labels(into.listing, member.path, content.data)):
             content = replace(content, music=music)
         into.listing.piece_paths.append(member.path)

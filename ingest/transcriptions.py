@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from ..music.keys import NOTE_NAME, pitch_class, plain_signs
+from ..music.keys import NOTE_NAME, midi_pitch, plain_signs
 from ..music.label_files import Label
 from ..support.errors import NotelakeError
 from ..support.text import decode
@@ -105,9 +105,8 @@ def _notes(named: list[Label]) -> list[Label]:
     notes = []
     for label in named:
         if match := NOTE.fullmatch(plain_signs(label.text)):
-            letter, signs = match[1][0], match[1][1:]
-            pitch = 12 * (int(match[2]) + 1) + pitch_class(letter) + int(match[3] or 0) / 100
-            notes.append(label._replace(text="", value=pitch + signs.count("#") - signs.count("b")))
+            pitch = midi_pitch(match[1], int(match[2])) + int(match[3] or 0) / 100
+            notes.append(label._replace(text="", value=pitch))
         elif label.text.lower() != "rest":
             raise NotelakeError(f'"{label.text}" is not a note such as C#4, or rest.')
     return notes

@@ -73,7 +73,7 @@ class Chord:
 
 
 def semitones_of(degree: str) -> int:
-    octave, step = divmod(_number(degree) - 1, 7)
+    octave, step = divmod(degree_number(degree) - 1, 7)
     return 12 * octave + SCALE[step] + degree.count("#") - degree.count("b")
 
 
@@ -84,7 +84,7 @@ def parse_chord(text: str) -> Chord | None:
         return None
     if (match := HARTE.fullmatch(plain)) and (match[2] or "maj") in QUALITIES | {"1": None}:
         return _from_harte(*match.groups())
-    if (match := SYMBOL.fullmatch(plain)) and (degrees := _suffix_degrees(match[2])) is not None:
+    if (match := SYMBOL.fullmatch(plain)) and (degrees := suffix_degrees(match[2])) is not None:
         root = pitch_class(match[1])
         return Chord(root, degrees, (pitch_class(match[3] or match[1]) - root) % 12)
     raise NotelakeError(f'"{text}" is not a chord. Write it like "Am7", "F/A" or "A:min7".')
@@ -111,13 +111,13 @@ def symbol(chord: Chord | None, key: Key = C_MAJOR) -> str:
     if QUALITIES[quality] != chord.degrees and fifths:
         quality = replace(chord, degrees=chord.degrees - fifths | {"5"}).quality
     added, lacking = chord.degrees - QUALITIES[quality], QUALITIES[quality] - chord.degrees
-    replaced = {_number(degree) for degree in QUALITIES[quality] - lacking} - {5}
+    replaced = {degree_number(degree) for degree in QUALITIES[quality] - lacking} - {5}
     changes = [
         degree if degree in fifths or _is_tension(degree, replaced) else f"add{degree}"
         for degree in _in_order(added)
     ]
     changes += [
-        f"no{_number(degree)}" for degree in _in_order(lacking) if degree != "5" or not fifths
+        f"no{degree_number(degree)}" for degree in _in_order(lacking) if degree != "5" or not fifths
     ]
     suffix = SYMBOLS[quality] + f"({','.join(changes)})" * bool(changes)
     own_key = Key(chord.root, "b3" in chord.degrees)  # so that D/F# is never D/Gb
@@ -126,13 +126,13 @@ def symbol(chord: Chord | None, key: Key = C_MAJOR) -> str:
     return spell(chord.root, key) + suffix + bass
 
 
-def _number(degree: str) -> int:
+def degree_number(degree: str) -> int:
     return int(degree.lstrip("b#"))
 
 
 def _is_tension(degree: str, present: set[int]) -> bool:
     """An altered degree that replaces nothing, and so needs no "add"."""
-    return degree[0] in "b#" and _number(degree) not in present | {5}
+    return degree[0] in "b#" and degree_number(degree) not in present | {5}
 
 
 def _in_order(degrees: frozenset[str]) -> list[str]:
@@ -146,7 +146,7 @@ def _from_harte(root: str, name: str | None, changes: str | None, bass: str | No
     return Chord(pitch_class(root), frozenset(degrees - {"1"}), semitones_of(bass or "1") % 12)
 
 
-def _suffix_degrees(suffix: str) -> frozenset[str] | None:
+def suffix_degrees(suffix: str) -> frozenset[str] | None:
     """What follows the root in a symbol; None if it is not understood."""
     suffix = re.sub(r"[\s,()]", " ", suffix)
     head = SUFFIX.match(re.sub(r"^(m|min|-|dim) +(?=[mMΔ△])", r"\1", suffix))
@@ -170,7 +170,9 @@ def _suffix_degrees(suffix: str) -> frozenset[str] | None:
         if change["sus"]:
             degrees = degrees - {"3", "b3"} | {change["sus"][3:] or "4"}
         elif change["without"]:
-            degrees = {degree for degree in degrees if _number(degree) != int(change["without"])}
+            degrees = {
+                degree for degree in degrees if degree_number(degree) != int(change["without"])
+            }
         elif change["aug"] or change["alt"]:
             degrees = degrees - {"5"} | ({"#5"} if change["aug"] else {"b7", "b9", "#5"})
         else:

@@ -54,6 +54,11 @@ def pitch_class(name: str) -> int:
     return (7 * (FIFTHS.index(name[0].upper()) - 1) + name.count("#") - name[1:].count("b")) % 12
 
 
+def midi_pitch(name: str, octave: int) -> int:
+    """C4 is 60, and Cb4 is 59."""
+    return 12 * (octave + 1) + pitch_class(name[0]) + name.count("#") - name[1:].count("b")
+
+
 def spell(pitch: int, key: Key = C_MAJOR) -> str:
     """The name nearest to the key on the line of fifths, with one accidental at most."""
     flattest = key.sharps - (2 if key.is_minor else 4)

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ..support.errors import NotelakeError
-from .musicxml_bars import MAX_XML_BYTES, Lyric, WrittenBar, written_bars
+from .musicxml_bars import Lyric, WrittenBar, written_bars
+from .musicxml_file import MAX_XML_BYTES, heading_of
 from .phrasing import with_lines
 from .repeats import playing_order
 from .song import MAX_SONG_S, ChordSpan, Song, attached, joined, marked_sections, one_voice
@@ -39,7 +40,7 @@ def read_musicxml(
 
 def song_of_musicxml(data: bytes, part: str | None = None) -> Song:
     """An error gives the reason alone."""
-    bars, title = written_bars(data, part)
+    bars = written_bars(data, part)
     order = playing_order([bar.signs for bar in bars])
     played = [bars[i] for i, _ in order]
     meters, starts_q = _lay_out(played)
@@ -77,7 +78,7 @@ def song_of_musicxml(data: bytes, part: str | None = None) -> Song:
         attached(melody, lyrics),
         _chords(played, starts_q, timeline.end_q),
         marked_sections(marks, timeline.n_bars),
-        " ".join(title.split()),
+        heading_of(data).title,
         starts_q[0],
     )
     return with_lines(song)

@@ -1,7 +1,4 @@
-"""A song as a MusicXML lead sheet: melody, words, chord symbols and sections.
-
-Written directly: music21 takes longer to load and lay out a sheet than all the rest of a song.
-"""
+"""A song as a MusicXML lead sheet: melody, words, chord symbols and sections."""
 
 import re
 from bisect import bisect_left
@@ -13,19 +10,11 @@ import numpy as np
 
 from .chords import QUALITIES, Chord, semitones_of
 from .keys import Key, spell
+from .musicxml_chords import KINDS
 from .song import Song, Syllable
 
 DIVISIONS = 24  # to the quarter: thirty-seconds and sixteenth triplets
 TYPES = {96: "whole", 48: "half", 24: "quarter", 12: "eighth", 6: "16th", 3: "32nd"}
-KINDS = {
-    **{"maj": "major", "min": "minor", "dim": "diminished", "aug": "augmented", "5": "power"},
-    **{"sus2": "suspended-second", "sus4": "suspended-fourth", "sus4(b7)": "suspended-fourth"},
-    **{"7": "dominant", "maj7": "major-seventh", "min7": "minor-seventh", "minmaj7": "major-minor"},
-    **{"dim7": "diminished-seventh", "hdim7": "half-diminished", "maj6": "major-sixth"},
-    **{"min6": "minor-sixth", "9": "dominant-ninth", "maj9": "major-ninth", "min9": "minor-ninth"},
-    **{"11": "dominant-11th", "min11": "minor-11th", "13": "dominant-13th"},
-    **{"maj13": "major-13th", "min13": "minor-13th"},
-}
 HEADER = (
     '<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE score-partwise PUBLIC '
     '"-//Recordare//DTD MusicXML 4.0 Partwise//EN" "http://www.musicxml.org/dtds/partwise.dtd">\n'

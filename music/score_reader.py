@@ -6,6 +6,7 @@ from pathlib import Path
 from ..support.errors import NotelakeError
 from .midi_reader import read_midi
 from .midi_song import song_of_piece
+from .musicxml_reader import read_musicxml
 from .song import MAX_SONG_S, Song
 
 MAX_SCORE_NOTES, MAX_SCORE_BARS = 10_000, 2000
@@ -25,8 +26,6 @@ def read_score(
             raise NotelakeError(f"{name} is over the limit of {MAX_SONG_S // 60} minutes.")
         song, notices = song_of_piece(piece, track, keeps_bars)
     elif opening.startswith(b"PK") or opening.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] == b"<":
-        from .musicxml_reader import read_musicxml  # music21 takes half a second to load
-
         song, notices = read_musicxml(data, track, name), []
     else:
         raise NotelakeError(f"{name} is neither a MIDI file nor MusicXML.")

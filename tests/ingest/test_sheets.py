@@ -1,8 +1,5 @@
 """Lead sheets and timed chords in the lake."""
 
-import subprocess
-import sys
-
 import pytest
 from lakes import by_path, one, rows
 from lead_sheets import melody_song, musicxml, mxl
@@ -84,12 +81,3 @@ def test_timed_chords_beside_a_midi_file(lake, add):
         ("a.mid", 0, 1.5, "C:maj"),
         ("a.mid", 1.5, 3, "A:min7"),
     ]
-
-
-def test_midi_files_never_load_music21(lake, tmp_path):
-    source = write_folder(tmp_path / "songs", {"a.mid": random_piece(0), "b.xml": "<settings/>"})
-    code = (
-        "import sys; from notelake.ingest.run import ingest; "
-        "ingest(*sys.argv[1:]); sys.exit('music21' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code, lake, source]).returncode == 0

@@ -105,7 +105,7 @@ def test_compressed_and_utf_16_sheets_read_alike():
         (b"PK\x03\x04", "a.mscz", "Export it as MusicXML"),
         (b"PK\x03\x04", "a.mxl", "damaged MusicXML"),
         (musicxml("C4/4")[:-9], "a.xml", "damaged MusicXML"),
-        (b"<html/>", "a.xml", "not a partwise"),
+        (b"<html/>", "a.xml", "not a MusicXML score"),
         (musicxml("r/4"), "a.xml", "no notes"),
         (midi_bytes(piece_of(song_of("C4:4 r:4000 C4"))), "a.mid", "limit of 30 minutes"),
     ],
