@@ -19,7 +19,8 @@ from notelake.inference.song.band.styles import style_names
 from notelake.inference.song.fitting import fit_lyrics
 from notelake.inference.song.folder import SongFolder
 from notelake.inference.song.pipeline import make_song
-from notelake.inference.song.settings import keep_sources, resolved
+from notelake.inference.song.request import resolved
+from notelake.inference.song.sources import keep_sources
 from notelake.inference.song.writing import Desk, write_song
 from notelake.music.audio import SAMPLE_RATE, read_audio
 from notelake.music.lyrics import parse_lyrics

@@ -47,6 +47,9 @@ def song(
             metavar="TEXT", help='"warm piano ballad", or for one kind of section "chorus: rock".'
         ),
     ] = None,
+    style_file: Annotated[
+        str | None, Option(metavar="FILE", help="A style of your own for the band, in TOML.")
+    ] = None,
     chords: Chords = None,
     key: Annotated[
         str | None,

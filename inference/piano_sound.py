@@ -87,9 +87,7 @@ def piano_audio(piece: Piece, soundfont: Path | None = None) -> np.ndarray:
             )
     send = (audio[:, 0] + audio[:, 1]) * (REVERB / 2)
     effects.add_reverb(audio, send, effects.room(ROOM_DECAY_S, ROOM_PREDELAY_S))
-    limits = effects.limiting(effects.block_peaks(audio), effects.amplitude(CEILING_DB))
-    fade = np.arange(len(limits))[::-1] / (FADE_S * effects.BLOCKS_PER_S)
-    effects.apply_gains(audio, limits * np.minimum(fade, 1))
+    effects.limit_and_fade(audio, CEILING_DB, FADE_S)
     return audio
 
 

@@ -1,4 +1,4 @@
-"""Stage 4: the one interface through which a song gets its backing."""
+"""The one interface through which a song gets its backing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...music.audio import SAMPLE_RATE, wav_bytes
+from ...music.audio import SAMPLE_RATE
 from ...music.midi_reader import read_midi
 from ...music.midi_writer import midi_bytes
 from ...music.piece import Piece
@@ -14,8 +14,10 @@ from ...music.song import MAX_SONG_S, Song
 from ...music.song_midi import on_timeline
 from ...support.errors import NotelakeError
 from . import facts
+from .band.style_files import Style
 from .credits import Credit, fitted_credit
 from .folder import Kept, SongFolder
+from .stems import stem_bytes
 
 STEM = "backing.wav"
 RELEASE_S, FADE_S = 2.0, 0.5
@@ -24,12 +26,13 @@ RELEASE_S, FADE_S = 2.0, 0.5
 @dataclass(frozen=True)
 class Brief:
     song: Song  # beats, chords, structure, styles, and the melody as it is sung
-    vocal: Callable[[], np.ndarray]  # waits for the singer, who works meanwhile
+    vocal: Callable[[], np.ndarray]  # only for sag: the others play while the singer sings
     credits: tuple[Credit, ...]  # of the chords
     seed: int
     soundfont: Path | None
     checkpoint: str | None = None  # a run's folder, for a neural backing
     retake: tuple[str, ...] = ()  # sections to play anew, as the writer names them
+    own_style: Style | None = None  # from the writer's style file
 
 
 # Gives STEM. It may keep further files in the folder, for the writer to edit.
@@ -48,7 +51,7 @@ def band(brief: Brief, folder: SongFolder) -> Kept:
     from .band.arranger import arrange
     from .band.render import render
 
-    return _played(brief, folder, lambda: arrange(brief.song, brief.seed), render)
+    return _played(brief, folder, lambda: arrange(brief.song, brief.seed, brief.own_style), render)
 
 
 def piano(brief: Brief, folder: SongFolder) -> Kept:
@@ -83,7 +86,7 @@ def _played(
     midi = folder.keep(
         "backing.mid",
         facts.of(song, *facts.CLOCK, "chords", "melody", "sections", "style")
-        | {"seed": brief.seed, **made_by},
+        | {"seed": brief.seed, "style file": repr(brief.own_style), **made_by},
         lambda: midi_bytes(on_timeline(arrange(), song)),
         (*brief.credits, model) if model else brief.credits,
         facts.CLOCK,
@@ -92,18 +95,14 @@ def _played(
     piece = read_midi(midi.data, str(folder.path / "backing.mid"))
 
     def play() -> bytes:
-        # Notes that the writer added after the end are played too.
-        seconds = max(
-            song.timeline.end_s,
-            (piece.seconds + RELEASE_S) * (piece.seconds > song.timeline.end_s + 0.1),
-        )
-        return wav_bytes(
-            render(piece, round(min(seconds, MAX_SONG_S) * SAMPLE_RATE), brief.soundfont)
-        )
+        seconds = song.timeline.end_s
+        if piece.seconds > seconds + 0.1:  # the writer added notes after the end
+            seconds = min(piece.seconds + RELEASE_S, MAX_SONG_S)
+        return stem_bytes(render(piece, round(seconds * SAMPLE_RATE), brief.soundfont))
 
+    credits = (*midi.credits, soundfont_credit(brief.soundfont, piece))
     font = brief.soundfont and (brief.soundfont.name, brief.soundfont.stat().st_size)
     inputs = facts.of(song, *facts.CLOCK) | {"backing.mid": midi.sha256, "SoundFont": font}
-    credits = (*midi.credits, soundfont_credit(brief.soundfont, piece))
     return folder.keep(STEM, inputs, play, credits, facts.CLOCK)
 
 

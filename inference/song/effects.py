@@ -17,6 +17,7 @@ BLOCK = 49  # samples: a whole number of blocks makes BS.1770's 100 ms
 BLOCKS_PER_S = SAMPLE_RATE // BLOCK
 CHUNK = 1000 * BLOCK
 FFT_SIZE = 1 << 18
+FFTS_AT_ONCE = 4  # NumPy runs so many side by side, in vector registers
 LOOK_AHEAD_BLOCKS = 4
 LIMITER_RELEASE_S = 0.09
 SINC_REACH = 10  # samples
@@ -164,17 +165,38 @@ def room(decay_s: float, predelay_s: float) -> np.ndarray:
 
 def add_reverb(audio: np.ndarray, send: np.ndarray, response: np.ndarray) -> None:
     """Add a mono `send`, as the room answers it, to stereo `audio`."""
-    spectra = np.fft.rfft(np.ascontiguousarray(response.T), FFT_SIZE)
+    # Unless it has to scale its result, NumPy transforms float32 in double precision, at a third
+    # of the speed. So the response is scaled the other way.
+    spectra = np.fft.rfft(np.ascontiguousarray(response.T), FFT_SIZE) * np.float32(FFT_SIZE)
     hop = FFT_SIZE - len(response)
 
-    def answer(start: int) -> np.ndarray:
-        return np.fft.irfft(np.fft.rfft(send[start : start + hop], FFT_SIZE) * spectra)
+    def answers(starts: list[int]) -> list[np.ndarray]:
+        dry = np.zeros((len(starts), FFT_SIZE), np.float32)
+        for row, start in zip(dry, starts, strict=True):
+            row[: min(hop, len(send) - start)] = send[start : start + hop]
+        heard = np.fft.rfft(dry, norm="forward")
+        return [np.fft.irfft(heard * spectrum) for spectrum in spectra]
 
-    starts = [start for start in range(0, len(send), hop) if send[start : start + hop].any()]
+    sounding = [start for start in range(0, len(send), hop) if send[start : start + hop].any()]
+    groups = [sounding[at : at + FFTS_AT_ONCE] for at in range(0, len(sounding), FFTS_AT_ONCE)]
     with workers() as threads:
-        for start, wet in zip(starts, threads.map(answer, starts), strict=True):
-            for channel, into in enumerate(audio[start : start + FFT_SIZE].T):
-                into += wet[channel, : len(into)]
+        for starts, sides in zip(groups, threads.map(answers, groups), strict=True):
+            for start, left, right in zip(starts, *sides, strict=True):
+                add_sides(audio[start:], left, right)
+
+
+def limit_and_fade(audio: np.ndarray, ceiling_db: float, fade_s: float) -> None:
+    """In place: no sample passes the ceiling, and the end falls to silence."""
+    gains = limiting(block_peaks(audio), amplitude(ceiling_db))
+    fade = np.arange(len(gains))[::-1] / (fade_s * BLOCKS_PER_S)
+    apply_gains(audio, gains * np.minimum(fade, 1))
+
+
+def add_sides(audio: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    """Add two mono signals to stereo `audio`, as far as it goes."""
+    n_samples = min(len(audio), len(left))
+    audio[:n_samples, 0] += left[:n_samples]
+    audio[:n_samples, 1] += right[:n_samples]
 
 
 @kernel
@@ -182,14 +204,8 @@ def _filter(audio: np.ndarray, biquads: np.ndarray, states: np.ndarray) -> None:
     """Both sides at once, since each must wait for its own last sample. Mono is its own right."""
     last = audio.shape[1] - 1
     for k in range(len(biquads)):
-        b0, b1, b2, a1, a2 = (
-            biquads[k, 0],
-            biquads[k, 1],
-            biquads[k, 2],
-            biquads[k, 3],
-            biquads[k, 4],
-        )
-        left1, left2, right1, right2 = states[k, 0], states[k, 1], states[k, 2], states[k, 3]
+        b0, b1, b2, a1, a2 = biquads[k]
+        left1, left2, right1, right2 = states[k]
         for i in range(len(audio)):
             left, right = audio[i, 0] + NOT_SUBNORMAL, audio[i, last] + NOT_SUBNORMAL
             new_left, new_right = b0 * left + left1, b0 * right + right1

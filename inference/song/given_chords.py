@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...features.harmony.spans import filled
 from ...music.chord_files import OPEN, Chart, spans_of_bars, spans_of_timed
 from ...music.song import ChordSpan, Section, Song, joined
 from ...support.errors import NotelakeError
@@ -43,11 +44,11 @@ def with_chart(song: Song, chart: Chart, sections: Sequence[Section]) -> tuple[S
 
     first_bar = max({0, max(first_sung - 1, 0), first_sung}, key=suits)
     song = _reaching(song, first_bar + len(bars) - song.timeline.n_bars, chart)
-    is_partial = first_bar + len(bars) < last - 1
     notice = f"{chart.name} gives bars {first_bar + 1} to {first_bar + len(bars)} of the score"
-    notices = [f"{notice}{', and the rest were harmonised' * is_partial}."] * (
-        is_partial or first_sung > 0
-    )
+    if first_bar + len(bars) < last - 1:
+        notices = [f"{notice}, and the rest were harmonised."]
+    else:
+        notices = [f"{notice}."] if first_sung > 0 else []
     return overlaid(song, spans_of_bars(bars, song.timeline, first_bar)), notices
 
 
@@ -63,7 +64,7 @@ def tagged_spans(song: Song, chart: Chart, sections: Sequence[Section]) -> tuple
         if len(block.bars) > section.n_bars + 1 and seen[section.label] < len(blocks):
             raise NotelakeError(
                 f"{chart.name}, line {block.line}: the {section.label} has {len(block.bars)} bars of "
-                f"chords, and in the song it has {section.n_bars}."
+                f"chords, and in the song it has {section.n_bars}. Cut bars, or lengthen it in plan.csv."
             )
         seen[section.label] += 1
         n_times, n_spare = divmod(section.n_bars, len(block.bars))
@@ -85,17 +86,10 @@ def check_tags(song: Song, chart: Chart) -> None:
 
 
 def overlaid(song: Song, spans: Sequence[ChordSpan]) -> Song:
-    starts_q, ends_q = [0, *(s.end_q for s in spans)], [*(s.start_q for s in spans), np.inf]
-    gaps = [
-        (start_q, end_q) for start_q, end_q in zip(starts_q, ends_q, strict=True) if end_q > start_q
-    ]
-    kept = [
-        ChordSpan(max(old.start_q, start_q), min(old.end_q, end_q), old.chord)
-        for start_q, end_q in gaps
-        for old in song.chords
-        if old.start_q < end_q and old.end_q > start_q
-    ]
-    return replace(song, chords=joined(sorted([*kept, *spans], key=lambda span: span.start_q)))
+    """The song's own chords stay only where `spans` leave room."""
+    return replace(
+        song, chords=joined(filled(replace(song, chords=tuple(spans)), song.chords).chords)
+    )
 
 
 def chord_tone_share(song: Song, spans: Sequence[ChordSpan]) -> float:

@@ -11,11 +11,15 @@ from ...music.song import Song
 from ...support.errors import NotelakeError
 from ...support.provenance import FILE_NAME, Provenance, made_from, write_provenance
 from ...support.store import store_at, write_file
+from ...support.tables import Table
 from ...support.text import decode
 from .draft import in_key, with_chords
 from .folder import sha256_of
 from .harmonizer import harmonize, load_harmonizer, needs_harmonizer
-from .settings import Settings, read_source
+from .settings import Settings
+from .sources import path_or_typed, read_source
+
+SCORE_SUFFIXES = (".mid", ".midi", ".kar", ".musicxml", ".mxl", ".xml")
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ def harmonize_score(
     score: str | Path,
     out: str | Path,
     *,
-    chords: str | Path | None = None,
+    chords: Table | None = None,
     key: str | None = None,
     track: str | None = None,
     keep_bars: bool = False,
@@ -38,11 +42,14 @@ def harmonize_score(
     harmonizer: str | Path = "default",
 ) -> Harmonized:
     """Write start, end and Harte label. Chords in the score or in `chords` are kept."""
-    settings = Settings(score, chords=chords, key=key, transpose=0)
-    source, typed = read_source(settings, "score"), read_source(settings, "chords")
-    assert source
-    if any(s and Path(s.name).resolve() == Path(out).resolve() for s in (source, typed)):
+    settings = Settings(score, key=key, transpose=0)
+    source = read_source("score", score)
+    typed = None if chords is None else read_source("chords", path_or_typed("chords", chords))
+    out = Path(out).expanduser()
+    if any(s and Path(s.name).expanduser().resolve() == out.resolve() for s in (source, typed)):
         raise NotelakeError(f"{out} is one of the inputs. Write the chords to another file.")
+    if out.suffix.lower() in SCORE_SUFFIXES:
+        raise NotelakeError(f"The chords are written as text. Name the file {out.stem}.lab.")
     song, notices = read_score(source.data, source.name, track, keep_bars)
     song = replace(song, chords=()) if reharmonize else song
     if typed:
@@ -59,6 +66,6 @@ def harmonize_score(
     )
     provenance = provenance if used else replace(provenance, license_tier="open")
     write_file(out, data)
-    write_provenance(store_at(Path(out).parent), provenance, f"{Path(out).name}.{FILE_NAME}")
+    write_provenance(store_at(out.parent), provenance, f"{out.name}.{FILE_NAME}")
     register_if_reachable(provenance, out)
     return Harmonized(str(out), song, provenance, notices)

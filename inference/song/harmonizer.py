@@ -1,4 +1,4 @@
-"""Stage 3: keys and chords for a melody. docs/harmonizer.md describes the method."""
+"""Keys and chords for a melody. docs/harmonizer.md describes the method."""
 
 from functools import cache
 from pathlib import Path

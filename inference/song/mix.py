@@ -9,6 +9,7 @@ from ...support.errors import NotelakeError
 from ...support.parallel import in_threads
 from . import effects
 from .effects import BLOCK, K_WEIGHTING, amplitude, apply_gains, biquad, block_powers
+from .stems import FULL_SCALE
 
 SONG_LUFS = -14.0
 CEILING_DB = -1.3  # leaves room for the error of any true-peak meter under -1 dBFS
@@ -32,7 +33,7 @@ FADE_S = 0.02
 def mix(vocal: np.ndarray, backing: np.ndarray) -> np.ndarray:
     """Stereo, as long as the longer stem, and longer if the voice's reverb still sounds then.
 
-    Either stem may be mono, at any level, or silent.
+    Either stem may be mono, int16, at any level, or silent.
     """
     voice, band = in_threads(lambda job: job[0](job[1]), [(_voice, vocal), (_band, backing)])
     response = effects.room(VOCAL_DECAY_S, VOCAL_PREDELAY_S) * amplitude(VOCAL_REVERB_DB)
@@ -43,9 +44,8 @@ def mix(vocal: np.ndarray, backing: np.ndarray) -> np.ndarray:
 
     presence = np.sqrt(voice_powers / voice.shape[1]) / amplitude(STEM_LUFS - 12)
     _make_room(song, np.pad(np.minimum(presence, 1), (0, n_samples // BLOCK + 1 - len(presence))))
-    for channel in range(2):
-        song[: len(voice), channel] += voice[:, channel % voice.shape[1]]
-    effects.add_reverb(song, mono(voice), response)
+    effects.add_sides(song, voice[:, 0], voice[:, -1])
+    effects.add_reverb(song, voice[:, 0] if voice.shape[1] == 1 else mono(voice), response)
     if n_samples:
         _master(song)
     return song
@@ -70,7 +70,8 @@ def _stem(audio: np.ndarray, name: str) -> np.ndarray:
     peak = max(float(audio.max(initial=0)), -float(audio.min(initial=0)))
     if not math.isfinite(peak):
         raise NotelakeError(f"The {name} holds NaN or infinity. Export it again as PCM audio.")
-    return np.multiply(audio, 1 / peak if peak > QUIETEST_PEAK else 0, dtype=np.float32, order="C")
+    is_heard = peak > QUIETEST_PEAK * (FULL_SCALE if audio.dtype == np.int16 else 1)
+    return np.multiply(audio, 1 / peak if is_heard else 0, dtype=np.float32, order="C")
 
 
 def _gain_to(lufs: float, weighted_powers: np.ndarray) -> float:

@@ -1,40 +1,53 @@
 """A score and lyrics into a folder that holds the song, and everything that it was made from."""
 
 import json
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from ...features.registration import register_if_reachable
-from ...music.audio import SAMPLE_RATE, read_audio, wav_bytes
 from ...music.lrc import lrc_text
+from ...music.lyrics import parse_lyrics
 from ...music.musicxml_writer import musicxml_bytes
 from ...music.song import Song
+from ...music.song_tables import chords_table, notes_table
 from ...music.ustx import ustx_text
 from ...support import provenance as provenances
 from ...support.errors import NotelakeError
 from ...support.progress import progress
+from ...support.text import decode
 from . import facts
 from .backings import STEM, Brief, backing_named
 from .band.styles import understand
 from .credits import Credit, credits_text, song_provenance
-from .folder import Kept, SongFolder, sha256_of
-from .recorded_vocal import find_start_s, placed
-from .settings import keep_sources, resolved
+from .desk import Desk
+from .folder import Kept, SongFolder
+from .frames import lyrics_table, numbered_rows
+from .harmonizer import load_harmonizer
+from .mix import mix
+from .request import resolved
 from .singer.register import Register, choose_register
-from .writing import Desk, write_song
+from .sources import keep_sources
+from .stems import as_floats, samples_of, stem_bytes
+from .vocals import keep_vocal, vocal_samples
+from .writing import write_song
 
-OWN_RECORDING = Credit("your recording", "", "open", "")
-TRANSCRIBER = Credit(
-    "the finder of notes and beats",
-    "CC-BY-4.0 AND CC-BY-NC-SA-4.0 AND CC-BY-SA-4.0 AND MIT",
-    "research",
-    "fitted on PJS, Lakh, POP909, OpenEWLD, TeleMelody and the Tegridy MIDI Dataset",
-    remark="It gave the song its bars and melody. With a score of your own it is not used.",
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+UNREADABLE = ("cannot be", "is empty", "holds no", "has no")  # as the readers refuse a whole file
+TEXT_FILES = {
+    "lyrics": "lyrics.txt",
+    "chords": "chords.txt",
+    "plan": "plan.csv",
+    "syllables": "syllables.csv",
+}
+# What an editor or a spreadsheet calls one of those, when it saves in its own format.
+SAVED_AS = re.compile(
+    rf"({'|'.join(TEXT_FILES)})(\.txt|\.csv)?\.(txt|csv|tsv|rtf|docx?|odt|pages|xlsx?|ods|numbers)"
 )
 
 
@@ -49,6 +62,22 @@ class MadeSong:
     edited: list[str]
     stale: dict[str, tuple[str, ...]]  # edited files, and what has changed since
     notices: list[str]
+    lyrics_file: bytes
+
+    @property
+    def notes(self) -> "pa.Table":
+        return notes_table(self.song)
+
+    @property
+    def chords(self) -> "pa.Table":
+        """A row for each bar. Any of them can be changed, and given back to `make_song`."""
+        return chords_table(self.song)
+
+    @property
+    def lyrics(self) -> "pa.Table":
+        """A row for each line. Any of them can be changed, and given back to `make_song`."""
+        text = decode(self.lyrics_file)
+        return lyrics_table(parse_lyrics(text)[0] if text.strip() else [])
 
 
 def make_song(
@@ -64,11 +93,14 @@ def make_song(
 
     Without a score, the song in `out` is brought up to date, with these options changed. In a
     new folder, lyrics alone get a composed melody, which only `recompose` or `overwrite` replaces.
+    `lyrics` and `chords` may be files, text or frames. A frame with the column `line` or `bar`
+    edits those lines or bars of the song in `out`.
     `overwrite` starts anew, and sets edited files aside under new names.
     `retake` has the neural backing play these sections anew: 3, "chorus" or "chorus 2".
     """
     folder = SongFolder(out, overwrite)
-    settings = resolved({"score": score, **options}, folder)
+    edits = numbered_rows(options) if folder.settings and not overwrite else {}
+    settings = resolved({"score": score, **options}, folder, edits)
     retake = [retake] if isinstance(retake, str | int) else retake or ()
     if retake and settings.backing != "sag":
         raise NotelakeError("--retake is for --backing sag. Another --seed changes any backing.")
@@ -77,47 +109,26 @@ def make_song(
             f"--recompose is for a composed melody. This is the {settings.origin}'s."
         )
     sources, remembered = keep_sources(settings, folder)
-    backing, desk = backing_named(settings.backing), Desk(folder, settings, sources, recompose)
+    desk = Desk(folder, settings, sources, recompose, edits)
+    if options.get("harmonizer"):
+        load_harmonizer(settings.harmonizer)  # a wrong name is refused even where none is needed
 
-    with progress("Making the song", 4) as advance, ThreadPoolExecutor(2) as threads:
-        advance(0, "planning and harmonising")
+    try:
         song, credits = write_song(desk)
         register = choose_register(song, settings.voice, settings.octave)
-        advance(1, "singing and playing")
-        singing = threads.submit(_vocal, desk, song, register)
-        as_sung = song.melody._replace(pitch=song.melody.pitch + 12 * register.octave)
-        font = Path(settings.soundfont) if settings.soundfont else None
-        brief = Brief(
-            replace(song, melody=as_sung),
-            lambda: _heard(desk, song, singing.result()),
-            credits,
-            settings.seed,
-            font,
-            str(settings.checkpoint) if settings.checkpoint else None,
-            tuple(map(str, retake)),
-        )
-        stem = backing(brief, folder)
-        advance(1, "singing")
-        exporting = threads.submit(_export, folder, song)
-        vocal = singing.result()
-        advance(1, "mixing")
-        mixed = _mixed(desk, song, vocal, stem)
-        exporting.result()
-
-    credits = (*desk.melody_credits, *mixed.credits)
-    provenance = song_provenance(credits, {"title": song.title, "sha256": mixed.sha256})
-    record = json.dumps(
-        {"format": provenances.FORMAT, **asdict(provenance)}, indent=1, ensure_ascii=False
-    )
-    for name, text in (
-        ("CREDITS.txt", credits_text(song.title, credits)),
-        (provenances.FILE_NAME, record),
-    ):
-        folder.keep(name, {"credits": text}, text.encode)
+        vocal, backing = _performed(desk, song, register, credits, tuple(map(str, retake)))
+        provenance = _credited(desk, song, _mixed(desk, song, vocal, backing))
+    except NotelakeError as error:
+        unreadable = (f"{desk.name(name)} {how}" for name in folder.edited for how in UNREADABLE)
+        if str(error).startswith(tuple(unreadable)):
+            raise NotelakeError(
+                f"{error} You may also delete it, to have it made again."
+            ) from error
+        raise
     moved = folder.commit(remembered)
     register_if_reachable(provenance, out)
 
-    styles = {section.style: understand(section.style) for section in song.sections}
+    styles = {section.style: understand(section.style, desk.own_style) for section in song.sections}
     if ignored := dict.fromkeys(word for style in styles.values() for word in style.ignored):
         desk.notices.append(f"Not understood in the style: {', '.join(ignored)}.")
     desk.notices += [f"Your edited file was set aside as {name}." for name in moved]
@@ -130,66 +141,73 @@ def make_song(
         sorted(folder.made),
         sorted(folder.edited),
         dict(sorted(folder.stale.items())),
-        desk.notices,
+        list(dict.fromkeys(desk.notices + _unread_files(folder.path))),
+        folder.read("lyrics.txt") or b"",
     )
 
 
-def _vocal(desk: Desk, song: Song, register: Register) -> Kept:
-    settings, inputs = desk.settings, facts.of(song, *facts.CLOCK, "melody")
-    if take := desk.sources.get("vocal"):
-
-        def place() -> bytes:
-            audio = read_audio(take.data, name=take.name)
-            if settings.origin == "vocal":
-                start_s = float(song.timeline.seconds(song.origin_q))
-                notice = f"{take.name} starts {start_s:.2f} s into the song."
-            elif settings.vocal_start is None:
-                start_s, notice = find_start_s(audio, song, take.name)
-            else:
-                start_s, notice = settings.vocal_start, None
-            desk.notices += [notice] if notice else []
-            audio = placed(audio, start_s, round(song.timeline.end_s * SAMPLE_RATE))
-            return wav_bytes(audio / max(1, np.abs(audio).max()))
-
-        inputs |= {"recording": [sha256_of(take.data), settings.vocal_start]}
-        credits = [OWN_RECORDING, *[TRANSCRIBER] * (settings.origin == "vocal")]
-        return desk.folder.keep("vocal.wav", inputs, place, credits, facts.CLOCK)
-
-    from .singer.sing import sing, voice_credits
-
-    inputs |= facts.of(song, "words", "sounds") | {"voice": asdict(register), "seed": settings.seed}
-    credits = voice_credits(song, register)
-    inputs |= {it.name: it.provenance.artifact_id for it in credits if it.provenance}
-    return desk.folder.keep(
-        "vocal.wav",
-        inputs,
-        lambda: wav_bytes(sing(song, register, settings.seed)),
+def _performed(
+    desk: Desk, song: Song, register: Register, credits: tuple[Credit, ...], retake: tuple[str, ...]
+) -> tuple[Kept, Kept]:
+    """The vocal and the backing. Only one task at a time shows its progress."""
+    settings, backing = desk.settings, backing_named(desk.settings.backing)
+    as_sung = song.melody._replace(pitch=song.melody.pitch + 12 * register.octave)
+    brief = Brief(
+        replace(song, melody=as_sung),
+        lambda: as_floats(vocal_samples(desk, song, vocal)),
         credits,
-        facts.CLOCK,
+        settings.seed,
+        Path(settings.soundfont) if settings.soundfont else None,
+        str(settings.checkpoint) if settings.checkpoint else None,
+        retake,
+        desk.own_style,
     )
+    if settings.backing == "sag":  # it listens to the voice, and each of the two takes its own time
+        vocal = keep_vocal(desk, song, register)
+        return vocal, backing(brief, desk.folder)
+    with progress("Singing and playing", 2) as advance, ThreadPoolExecutor(1) as thread:
+        playing = thread.submit(backing, brief, desk.folder)
+        vocal = keep_vocal(desk, song, register)
+        advance(1, "playing")
+        return vocal, playing.result()
 
 
-def _heard(desk: Desk, song: Song, vocal: Kept) -> np.ndarray:
-    """A take that was saved over vocal.wav may have been sung to the score, without the intro."""
-    name, n_samples = desk.name("vocal.wav"), round(song.timeline.end_s * SAMPLE_RATE)
-    audio = read_audio(vocal.data, name=name)
-    if not vocal.is_edited or abs(len(audio) - n_samples) < SAMPLE_RATE // 10 or not audio.any():
-        return audio
-    start_s, notice = find_start_s(audio, song, name)
-    desk.notices += [notice] if notice else []
-    return placed(audio, start_s, n_samples)
-
-
-def _mixed(desk: Desk, song: Song, vocal: Kept, stem: Kept) -> Kept:
+def _mixed(desk: Desk, song: Song, vocal: Kept, backing: Kept) -> Kept:
     def mixing() -> bytes:
-        from .mix import mix
-
-        return wav_bytes(
-            mix(_heard(desk, song, vocal), read_audio(stem.data, name=desk.name(STEM)))
+        return stem_bytes(
+            mix(vocal_samples(desk, song, vocal), samples_of(backing, desk.name(STEM)))
         )
 
-    inputs = {"vocal": vocal.sha256, "backing": stem.sha256}
-    return desk.folder.keep("song.wav", inputs, mixing, (*vocal.credits, *stem.credits))
+    inputs = {"vocal": vocal.sha256, "backing": backing.sha256}
+    with progress("Mixing", 1), ThreadPoolExecutor(1) as thread:
+        exporting = thread.submit(_export, desk.folder, song)
+        mixed = desk.folder.keep("song.wav", inputs, mixing, (*vocal.credits, *backing.credits))
+        exporting.result()
+    return mixed
+
+
+def _credited(desk: Desk, song: Song, mixed: Kept) -> provenances.Provenance:
+    credits = (*desk.melody_credits, *mixed.credits)
+    provenance = song_provenance(credits, {"title": song.title, "sha256": mixed.sha256})
+    record = {"format": provenances.FORMAT, **asdict(provenance)}
+    texts = {
+        "CREDITS.txt": credits_text(song.title, credits),
+        provenances.FILE_NAME: json.dumps(record, indent=1, ensure_ascii=False),
+    }
+    for name, text in texts.items():
+        desk.folder.keep(name, {"credits": text}, text.encode)
+    return provenance
+
+
+def _unread_files(folder: Path) -> list[str]:
+    """Notices of edits that were saved under a name that is not read."""
+    notices = []
+    for path in sorted(folder.iterdir()):
+        if match := SAVED_AS.fullmatch(path.name.lower()):
+            read = folder / TEXT_FILES[match[1]]
+            if path.stat().st_mtime > read.stat().st_mtime:
+                notices.append(f"{path.name} is not read. To use it, save it as plain {read.name}.")
+    return notices
 
 
 def _export(folder: SongFolder, song: Song) -> None:

@@ -1,4 +1,4 @@
-"""Stage 1: the structure plan, and the score laid out by it."""
+"""The structure plan, and the score laid out by it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -81,7 +81,9 @@ def lay_out(score: Song, steps: Sequence[Step]) -> Song:
     """Bars of the score in the plan's order. Pickups and held notes go with their section."""
     sources = _source_bars(score, steps)
     if n_notes_left_out(score, steps) == len(score.melody.pitch):
-        raise NotelakeError("The plan holds none of the score's notes.")
+        raise NotelakeError(
+            "The plan holds none of the score's notes. Give a row of plan.csv a from_score_bar."
+        )
     timeline = _timeline(score, sources)
     if timeline.end_s > MAX_SONG_S:
         raise NotelakeError(f"The song would be over the limit of {MAX_SONG_S // 60} minutes.")
@@ -167,7 +169,7 @@ def _source_bars(score: Song, steps: Sequence[Step]) -> list[tuple[int, bool]]:
             if not 0 <= step.from_bar <= n - step.n_bars:
                 raise NotelakeError(
                     f"The plan's {step.label} takes bars {step.from_bar + 1} to "
-                    f"{step.from_bar + step.n_bars} of the score, which has {n}."
+                    f"{step.from_bar + step.n_bars} of the score, which has {n}. Mend its row in plan.csv."
                 )
             sources += [(bar, True) for bar in range(step.from_bar, step.from_bar + step.n_bars)]
             after = step.from_bar + step.n_bars

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from ...music.section_labels import label_of
 from ...support.errors import NotelakeError
-from .band.styles import understand
+from .band.styles import Style, understand
 from .plan import Step
 
 MAX_STYLE_CHARACTERS = 2000
 
 
-def with_styles(steps: Sequence[Step], text: str) -> list[Step]:
+def with_styles(steps: Sequence[Step], text: str, own_style: Style | None = None) -> list[Step]:
     """`text` is like "warm ballad; chorus: rock; verse 2: no drums".
 
     A section's words replace the song's if they name another style, and otherwise add to them.
@@ -36,7 +36,9 @@ def with_styles(steps: Sequence[Step], text: str) -> list[Step]:
 
     def style(words: list[str]) -> str:
         both, alone = (", ".join(filter(None, map(str.strip, w))) for w in (general + words, words))
-        is_other = understand(both).name != understand(", ".join(general)).name
-        return alone if is_other and understand(alone).name == understand(both).name else both
+        of_song, of_both, of_alone = (
+            understand(said, own_style).name for said in (", ".join(general), both, alone)
+        )
+        return alone if of_song != of_both == of_alone else both
 
     return [replace(step, style=style(words)) for step, words in zip(steps, own, strict=True)]

@@ -1,27 +1,23 @@
-"""What the writer asked for, and the folder's own copies of the files that they gave."""
+"""What the writer asked for."""
 
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ...music.keys import parse_key
-from ...music.song_tables import chart_of
 from ...support.errors import NotelakeError
-from ...support.tables import Frame
-from .folder import STATE_FILE, SongFolder
 
-SOURCES, COMPOSED = "sources", "composed.mid"
+COMPOSED = "composed.mid"
 FOR_COMPOSING = ("composer", "reference", "meter", "emotion", "attributes")
 SLOWEST_PER_MINUTE, FASTEST_PER_MINUTE = 30, 300
 MAX_INTRO_BARS, MAX_TRANSPOSITION = 64, 24
-MAX_SOURCE_BYTES = {"score": 64 << 20, "lyrics": 1 << 20, "chords": 2 << 20, "vocal": 2 << 30}
-MAX_SOURCE_BYTES["reference"] = MAX_SOURCE_BYTES["score"]
-OWN_FILES = {
-    "lyrics": ("lyrics.txt",),
-    "chords": ("chords.txt", "chords.lab"),
-    "vocal": ("vocal.wav",),
-}
+
+
+@dataclass(frozen=True)
+class Typed:
+    """Lyrics or chords that are given as they are, and not as a file."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -29,10 +25,11 @@ class Settings:
     """The options of `notelake song`; docs/songs.md explains them."""
 
     score: str | Path | None = None
-    lyrics: str | Path | None = None
-    chords: str | Path | None = None  # a file, or the bars themselves
+    lyrics: str | Path | Typed | None = None
+    chords: str | Path | Typed | None = None
     vocal: str | Path | None = None
     style: str = ""
+    style_file: str | Path | None = None
     key: str | None = None
     transpose: int | None = None
     tempo: float | None = None
@@ -83,6 +80,10 @@ def checked(settings: Settings) -> Settings:
             )
     if settings.checkpoint and settings.backing == "band":
         raise NotelakeError("The band has no --checkpoint. Name the neural backing with --backing.")
+    if settings.style_file and settings.backing != "band":
+        raise NotelakeError("--style-file is for --backing band. Leave one of the two out.")
+    if re.search(r"\.toml\b", settings.style, re.I):
+        raise NotelakeError("--style takes words. Give a style of your own with --style-file.")
     if settings.key is not None:
         parse_key(settings.key)
     asked = [name for name in FOR_COMPOSING if getattr(settings, name)]
@@ -103,103 +104,3 @@ def checked(settings: Settings) -> Settings:
             "--bpm is for a recorded vocal without a score. To change a score's tempo, give --tempo."
         )
     return settings
-
-
-def resolved(given: dict[str, Any], folder: SongFolder) -> Settings:
-    """With a score, the options given are the whole request. Without, they amend the folder's last."""
-    given = {name: value for name, value in given.items() if value is not None}
-    if unknown := given.keys() - {field.name for field in fields(Settings)}:
-        raise NotelakeError(f"A song has no option called {min(unknown)}.")
-    if isinstance(given.get("chords"), Frame):
-        given["chords"] = chart_of(given["chords"])
-    if _is_own(given.get("score"), folder, ("melody.mid", COMPOSED)):
-        del given["score"]
-    for role, names in OWN_FILES.items():
-        if _is_own(given.get(role), folder, names):  # it is used in any case
-            given[role] = folder.settings.get(role) and folder.path / folder.settings[role]
-    if given.get("voice", "female") not in ("female", "male"):
-        from .singer.trained import located
-
-        given["voice"] = located(str(given["voice"]))
-    for role in ("soundfont", "harmonizer", "checkpoint", "composer"):
-        if role in given and given[role] not in ("default", "open"):
-            given[role] = str(Path(given[role]).expanduser().absolute())
-    has_melody = not folder.settings.get("composer") and (folder.settings or "vocal" in given)
-    if "composer" in given and has_melody:
-        raise NotelakeError("--composer is for a song from --lyrics alone, in a new folder.")
-    if "score" in given or ("vocal" in given and not folder.settings):
-        return checked(Settings(**given))
-    if not folder.settings and "lyrics" in given:
-        given.setdefault("composer", "default")
-        return checked(Settings(**given))
-    if not folder.settings:
-        raise NotelakeError(
-            "Give a melody: a MIDI or MusicXML file, or a recording with --vocal. Or give --lyrics "
-            "alone, to have one composed."
-        )
-    earlier = {
-        f.name: folder.settings[f.name] for f in fields(Settings) if f.name in folder.settings
-    }
-    if given.get("backing", earlier.get("backing")) != earlier.get("backing"):
-        earlier["checkpoint"] = None  # it was the other backing's
-    copies = {role: folder.path / earlier[role] for role in MAX_SOURCE_BYTES if earlier.get(role)}
-    return checked(Settings(**earlier | copies | given))
-
-
-def read_source(settings: Settings, role: str) -> Source | None:
-    if (value := getattr(settings, role)) is None:
-        return None
-    if (
-        role == "chords"
-        and isinstance(value, str)
-        and "|" in value
-        and not re.search(r"\.\w{2,4}$", value)
-    ):
-        return Source("--chords", value.encode())
-    path = Path(value).expanduser()
-    if path.stat().st_size > MAX_SOURCE_BYTES[role]:
-        raise NotelakeError(f"{path} is over the limit of {MAX_SOURCE_BYTES[role] >> 20} MiB.")
-    return Source(str(value), path.read_bytes())
-
-
-def keep_sources(
-    settings: Settings, folder: SongFolder
-) -> tuple[dict[str, Source], dict[str, Any]]:
-    """Each file given, and the settings to remember. They name the copies, so the folder can move."""
-    sources, remembered = {}, asdict(settings)
-    for role in MAX_SOURCE_BYTES:
-        if source := read_source(settings, role):
-            name = f"{SOURCES}/{role}/{'chords.txt' if source.name == '--chords' else Path(source.name).name}"
-            is_copy = Path(source.name).resolve() == (folder.path / name).resolve()
-            if not is_copy:
-                folder.copy(name, source.data)
-            sources[role], remembered[role] = source, name
-    _refuse_mixing(settings, folder, sources[settings.origin], remembered[settings.origin])
-    return sources, remembered
-
-
-def _is_own(value: Any, folder: SongFolder, names: tuple[str, ...]) -> bool:
-    paths = [(folder.path / name).resolve() for name in names]
-    return (
-        bool(value and folder.settings) and "|" not in str(value) and Path(value).resolve() in paths
-    )
-
-
-def _refuse_mixing(settings: Settings, folder: SongFolder, score: Source, name: str) -> None:
-    roles = ("lyrics",) if folder.settings.get("composer") else ("score", "vocal")
-    earlier = folder.path / next(filter(None, map(folder.settings.get, roles)), name)
-    is_other = earlier != folder.path / name and not (
-        earlier.exists() and earlier.read_bytes() == score.data
-    )
-    if is_other and not folder.starts_anew:
-        raise NotelakeError(
-            f"{folder.path} holds a song made from {earlier.name}. Give another folder, or "
-            "--overwrite to replace it."
-        )
-    chords = Path(settings.chords or "") if "|" not in str(settings.chords) else Path()
-    is_of_song = chords.name in OWN_FILES["chords"] and (chords.parent / STATE_FILE).exists()
-    if is_of_song and Path(score.name).resolve() != chords.with_name("melody.mid").resolve():
-        raise NotelakeError(
-            f"{chords} counts from the intro of its own song, not from the start of {score.name}. "
-            f"Give {chords.with_name('melody.mid')} as the score, or copy that whole folder."
-        )

@@ -1,1 +1,1 @@
-"""The default backing: an arranger, played through a SoundFont."""
+"""The default backing: an arranger, and the instruments that play its notes."""

@@ -14,7 +14,7 @@ from .form import Passage, passages
 from .groove import Grid, Hit
 from .lead import play_lead
 from .players import play
-from .style_files import DRUMS, Part, data_file
+from .style_files import DRUMS, Part, Style, data_file
 from .styles import RHYTHM_ROLES
 from .voicing import Harmony, Note
 
@@ -27,6 +27,12 @@ TIMING_SPREAD_S = 0.003
 VELOCITY_SPREAD = 0.045
 RELEASE_GAP_S = 0.008  # between a note and the next on its key
 SHORTEST_NOTE_S = 0.02
+N_ERRORS, ERRORS_PER_Q = (
+    8191,
+    24,
+)  # a player's table of errors; a prime, so that no bar repeats them
+
+_KIT = Part("drums", "drums", 0, ())
 
 
 class _Player(NamedTuple):
@@ -38,10 +44,13 @@ class _Player(NamedTuple):
 Score = dict[_Player, list[Note]]
 
 
-def arrange(song: Song, seed: int = 0) -> Piece:
-    """The backing, on the song's clock. The same seed gives the same notes."""
+def arrange(song: Song, seed: int = 0, own_style: Style | None = None) -> Piece:
+    """The backing, on the song's clock. The same seed gives the same notes.
+
+    `own_style` is played in the sections that name no other.
+    """
     random = np.random.default_rng(seed % 2**64)
-    grid, harmony, form = Grid(song), Harmony(song), passages(song)
+    grid, harmony, form = Grid(song), Harmony(song), passages(song, own_style)
     last_bar = song.timeline.n_bars - 1
     final_q = float(song.timeline.bar_starts_q[last_bar])
     is_last_bar_free = not (song.melody.start_q > final_q + EPSILON_Q).any()
@@ -55,7 +64,7 @@ def arrange(song: Song, seed: int = 0) -> Piece:
             _add(score, passage, coming, played, song.timeline)
     if rings:
         _add(score, form[-1], None, _ending(form[-1], harmony, grid), song.timeline)
-    return _performed(_on_fifteen_channels(score), song.timeline, random)
+    return _performed(_on_fifteen_channels(score), song.timeline, seed)
 
 
 def _played(
@@ -129,9 +138,6 @@ def _ending(passage: Passage, harmony: Harmony, grid: Grid) -> list[tuple[Part, 
     return played
 
 
-_KIT = Part("drums", "drums", 0, ())
-
-
 def _add(
     score: Score,
     passage: Passage,
@@ -166,9 +172,9 @@ def _on_fifteen_channels(score: Score) -> Score:
     return score
 
 
-def _performed(score: Score, timeline: Timeline, random: np.random.Generator) -> Piece:
+def _performed(score: Score, timeline: Timeline, seed: int) -> Piece:
     players = sorted(score, key=lambda player: (player.instrument == "drums", *player[1:]))
-    rows = [_humanized(score[player], timeline, random) for player in players]
+    rows = [_humanized(player, score[player], timeline, seed) for player in players]
     track = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
     start_s, end_s, pitch, velocity = np.concatenate([np.empty((0, 4)), *rows]).T
     order = np.argsort(start_s, kind="stable")
@@ -187,13 +193,18 @@ def _performed(score: Score, timeline: Timeline, random: np.random.Generator) ->
     )
 
 
-def _humanized(notes: list[Note], timeline: Timeline, random: np.random.Generator) -> np.ndarray:
-    """Rows of start, end, pitch and velocity, in which no key is struck while it is down."""
+def _humanized(player: _Player, notes: list[Note], timeline: Timeline, seed: int) -> np.ndarray:
+    """Rows of start, end, pitch and velocity, in which no key is struck while it is down.
+
+    A note's errors follow from its place and pitch, so an edit elsewhere leaves it as it was.
+    """
     start_q, end_q, pitch, velocity, delay_s = np.array(notes).T
-    moments, moment = np.unique(start_q, return_inverse=True)  # a chord errs as one
+    random = np.random.default_rng([seed % 2**64, player.take, *player.instrument.encode()])
+    moment = np.rint(start_q * ERRORS_PER_Q).astype(int)  # a chord errs as one
+    places = moment % N_ERRORS, (128 * moment + pitch.astype(int)) % N_ERRORS
 
     def errors(spread: float) -> np.ndarray:
-        shared, own = random.normal(size=len(moments))[moment], random.normal(size=len(notes))
+        shared, own = (random.normal(size=N_ERRORS)[place] for place in places)
         return spread * np.clip(0.85 * shared + 0.5 * own, -2, 2)
 
     start_s = np.maximum(timeline.seconds(start_q) + delay_s + errors(TIMING_SPREAD_S), 0)

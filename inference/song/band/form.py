@@ -44,18 +44,18 @@ class Passage:
         return self.bars.start == self.section.first_bar
 
 
-def passages(song: Song) -> list[Passage]:
-    return passages_of(song.sections or (Section("verse", 0, song.timeline.n_bars),))
+def passages(song: Song, own_style: Style | None = None) -> list[Passage]:
+    return passages_of(song.sections or (Section("verse", 0, song.timeline.n_bars),), own_style)
 
 
-def passages_of(sections: Sequence[Section]) -> list[Passage]:
+def passages_of(sections: Sequence[Section], own_style: Style | None = None) -> list[Passage]:
     phrases = [(section, _phrases(section)) for section in sections]
     n_verses = sum(len(bars) for section, bars in phrases if section.label == "verse")
     has_chorus = any(section.label == "chorus" for section in sections)
     arc = iter(np.linspace(*ARC, max(n_verses, 3))[n_verses == 1 :].tolist())
     found, heard = [], set()
     for section, all_bars in phrases:
-        style = understand(section.style)
+        style = understand(section.style, own_style)
         for i, bars in enumerate(all_bars):
             energy = ENERGY.get(section.label, ENERGY["verse"])[section.label in heard]
             energy += GROWTH * min(i, 1)

@@ -32,6 +32,7 @@ VELOCITY_EXPONENT = 1.7
 TREBLE_DB_PER_OCTAVE = -1.5  # above middle C
 LAYER = 26  # velocities that share a timbre
 N_DRUM_VARIANTS = 3
+KEPT_DRUMS = 128  # of at most 1 MB each
 GAUGE = SAMPLE_RATE * 3 // 10  # a sound's level is that of its first samples, this many
 SLOW_GAUGE = 3 * GAUGE  # or of later ones among these, if it swells
 LONGEST_DRUM = 3 * SAMPLE_RATE
@@ -76,22 +77,21 @@ def render(piece: Piece, n_samples: int, soundfont: Path | None = None) -> np.nd
 
     def sound_of(key: _Key) -> Sound:
         able = font if font and font.plays(key.is_drum) else None
+        if key.is_drum and not able and _is_built_in(key):
+            return _kept_drum(key)
         return _on_desk(key, _sound(key, int(lengths[played[key]].max()), able))
 
     audio, send = np.zeros((n_samples, 2), np.float32), np.zeros(n_samples, np.float32)
     with workers() as threads:
         for key, (wave, release_s) in zip(played, threads.map(sound_of, played), strict=True):
-            wet = (wave[:, 0] + wave[:, 1]) * (_strip(key).reverb / 2)
             notes = played[key]
             where = starts[notes], lengths[notes], loudness[notes].astype(np.float32)
             _add_notes(audio.reshape(-1), wave.reshape(-1), _fading(release_s, 2), 2, *where)
-            _add_notes(send, wet, _fading(release_s, 1), 1, *where)
+            if reverb := _strip(key).reverb:
+                wet = (wave[:, 0] + wave[:, 1]) * (reverb / 2)
+                _add_notes(send, wet, _fading(release_s, 1), 1, *where)
     effects.add_reverb(audio, send, effects.room(ROOM_DECAY_S, ROOM_PREDELAY_S))
-
-    ceiling = effects.amplitude(CEILING_DB)
-    gains = effects.limiting(effects.block_peaks(audio), ceiling)
-    fade = np.arange(len(gains))[::-1] / (FADE_S * effects.BLOCKS_PER_S)
-    effects.apply_gains(audio, gains * np.minimum(fade, 1))
+    effects.limit_and_fade(audio, CEILING_DB, FADE_S)
     return audio
 
 
@@ -163,6 +163,12 @@ def _sound(key: _Key, n_held: int, font: SoundFont | None) -> Sound:
         wave = instrument.wave(key.pitch, velocity / 127, n_samples, random)
         return Sound(wave, instrument.release_s)
     return sampled(font or _spare_font(), key.program, key.is_drum, key.pitch, velocity, n_samples)
+
+
+@lru_cache(KEPT_DRUMS)
+def _kept_drum(key: _Key) -> Sound:
+    """A stroke does not depend on the notes that play it, so the next song can have it too."""
+    return _on_desk(key, _sound(key, 0, None))
 
 
 def _is_built_in(key: _Key) -> bool:

@@ -30,12 +30,15 @@ class _Wishes:
 
 
 @cache
-def understand(text: str) -> Style:
-    """The last style named, adjusted by the moods and instruments that the text mentions."""
+def understand(text: str, own_style: Style | None = None) -> Style:
+    """The last style named, or else the writer's own, adjusted by the moods and instruments."""
     wishes, instruments = _wishes(text), data_file("instruments")
     suggested = (instruments[names[0]].get("suggests") for names in wishes.wanted)
-    name = wishes.styles[-1][0] if wishes.styles else next(filter(None, suggested), DEFAULT_STYLE)
-    style, said = load_style(name), [name, *wishes.moods]
+    if wishes.styles:
+        style = load_style(wishes.styles[-1][0])
+    else:
+        style = own_style or load_style(next(filter(None, suggested), DEFAULT_STYLE))
+    name, said = style.name, [style.name, *wishes.moods]
 
     parts, kept = list(style.parts), []
     for names in wishes.wanted:
@@ -200,7 +203,9 @@ def _without(parts: list[Part], banned: set[str]) -> list[Part]:
 
 
 def _own_part(instrument: str) -> Part:
-    return part_of({"instrument": instrument, **data_file("instruments")[instrument]["part"]})
+    return part_of(
+        {"instrument": instrument, **data_file("instruments")[instrument]["part"]}, instrument
+    )
 
 
 def _throughout(part: Part) -> Part:

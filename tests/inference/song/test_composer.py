@@ -18,7 +18,8 @@ from notelake.inference.song.composer.wishes import Wishes
 from notelake.inference.song.folder import SongFolder
 from notelake.inference.song.given_chords import chord_tone_share
 from notelake.inference.song.pipeline import make_song
-from notelake.inference.song.settings import keep_sources, resolved
+from notelake.inference.song.request import resolved
+from notelake.inference.song.sources import keep_sources
 from notelake.inference.song.writing import Desk, write_song
 from notelake.music.chord_files import parse_chart, spans_of_bars
 from notelake.music.keys import Key

@@ -1,8 +1,9 @@
 import pytest
 from songs import TWINKLE, TWINKLE_WORDS, lines_of, placing, song_of
 
-from notelake.inference.song.fitting import carry_over, fit_lyrics
+from notelake.inference.song.fitting import carry_over, fit_lyrics, refit_lyrics
 from notelake.music.lyrics import parse_lyrics
+from notelake.music.song import lyric_lines
 from notelake.support.errors import NotelakeError
 
 TWO_PHRASES = "C4 C4:.5 D4:.5 D4:2 r:4|G4 E4 D4 C4:3 r:2"
@@ -43,7 +44,8 @@ def test_spare_phrases_are_left_for_a_vowel():
     [
         (
             "[Verse]\nCome with me now\nto the big wide deep blue sea",
-            r'words.txt, line 3 \("to the big .*"\) has 7 syllables, but its phrase \(bar 3\) has 4 notes',
+            r'words.txt, line 3 \("to the big .*"\) has 7 syllables, but its phrase '
+            r"\(bar 3 of the score\) has 4 notes",
         ),
         (
             "Come with me now\nto the blue sea\nand stay",
@@ -62,6 +64,21 @@ def test_a_changed_line_moves_no_other():
     song = song_of(f"{TWO_PHRASES}|{TWO_PHRASES}", "\n".join(lines))
     changed = fitted(song, "Come with me\nto the far shore\nCome with me\nto the sea")
     assert placing(changed) == "Come- with me to the far shore Come- with me to the sea-"
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("We'll sing now", "We'll- sing now"),
+        ("Well, go there", "Well,- go there"),
+        ("Well sing it now", "Well sing it now"),
+    ],
+)
+def test_new_words_take_the_notes_of_those_they_replace(line, expected):
+    song = song_of(TWO_PHRASES, "Well_ sing now\nto the blue sea")
+    earlier = list(zip(lines_of(song), lyric_lines(song.syllables), strict=True))
+    stanzas = parse_lyrics(f"{line}\nto the blue sea")[0]
+    assert placing(refit_lyrics(song, stanzas, earlier, "x")) == f"{expected} to the blue sea"
 
 
 def test_words_follow_an_edited_melody():

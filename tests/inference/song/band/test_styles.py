@@ -4,8 +4,12 @@ from pathlib import Path
 import pytest
 
 from notelake.inference.song.band.instruments import INSTRUMENTS
-from notelake.inference.song.band.style_files import data_file, load_style
+from notelake.inference.song.band.style_files import data_file, load_style, parse_style
 from notelake.inference.song.band.styles import style_names, understand
+from notelake.support.errors import NotelakeError
+
+MANUAL = (Path(__file__).parents[4] / "docs/band.md").read_text("utf-8")
+OWN = MANUAL.split("```toml")[1].split("```")[0]
 
 
 def instruments(text):
@@ -13,22 +17,44 @@ def instruments(text):
 
 
 @pytest.mark.parametrize("name", style_names())
-def test_a_style_file_is_well_formed_and_found_by_its_name(name):
-    style = load_style(name)
+def test_a_style_is_found_by_its_name_and_its_instruments_are_built_in(name):
     assert (understand(name).name, understand(name).ignored) == (name, ())
-    for part in style.parts:
+    for part in load_style(name).parts:
         assert data_file("instruments")[part.instrument]["program"] in INSTRUMENTS
-        steps = "[R358a.-]{2,4}" if part.plays == "bass" else "[Xxo.-]{2,4}"
-        for pattern in part.patterns:
-            assert len(pattern) % 4 == 0
-            assert all(re.fullmatch(steps, beat) for beat in pattern)
+
+
+def test_the_manuals_style_reads_the_same_from_a_word_processor():
+    retyped = re.sub('"(.*?)"', r"“\1”", OWN).replace("upright bass", "Upright_Bass")
+    own = parse_style(
+        retyped.replace("...", "…").replace(" = ", "\xa0= ").replace("\n", "\r"), "a.toml"
+    )
+    assert own == parse_style(OWN, "a.toml") and own.parts[0].top == 45
+    assert understand("with flute", own).description == "a.toml, with flute"
+    assert understand("rock", own).name == "rock"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"upright bass"', '"tuba"', 'part 1: instrument is "tuba". It must be one of: piano'),
+        ("touch =", "tuch =", 'a key is "tuch"'),
+        ('"A2"', '"A9"', "top is .A9"),
+        ("0.9", "nan", "touch is"),
+        ("R- -- 5- --", "R- -- 5-", "quiet: the pattern has 3 beats"),
+        ("X. .o X. ..", "X. .o K. ..", r'drums.medium., kick: a beat is "K."'),
+        ("[[parts]]", "[parts]", r"each under \[\[parts"),
+        ('"arpeggio"', "arpeggio", "cannot be read as TOML.*line"),
+    ],
+)
+def test_a_mistake_in_a_style_file_is_named(old, new, message):
+    with pytest.raises(NotelakeError, match=message):
+        parse_style(OWN.replace(old, new), "mine.toml")
 
 
 def test_the_manual_lists_every_style_instrument_and_mood():
-    manual = (Path(__file__).parents[4] / "docs/band.md").read_text("utf-8")
     assert len(style_names()) >= 8
     for name in [*style_names(), *data_file("instruments"), *data_file("words")["moods"]]:
-        assert name in manual
+        assert name in MANUAL
 
 
 @pytest.mark.parametrize(
