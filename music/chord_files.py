@@ -1,27 +1,31 @@
 """Chords in text: by bar, as musicians type them, or timed in seconds."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..support.errors import NotelakeError
-from .chords import Chord, harte, parse_chord, symbol
+from .chords import Chord, harte, is_chord, parse_chord, symbol
 from .section_labels import label_of
 from .song import ChordSpan, Song, joined
+from .timed_rows import RowError, is_timed, timed_rows
 from .timeline import EPSILON_Q, Timeline
 
 MAX_CHORDS_CHARACTERS = 500_000
 BARS_PER_ROW = 4
 SNAP_S = 0.08  # a change this near to a beat is on it
-HOLDS = (".", "/", "-", "_", "–", "—")
+DASHES = ("-", "–", "—")
+HOLDS = (".", "/", "_", *DASHES)
 OPEN = "?"
-NUMBER = r"(\d+:)?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
-TIMED_ROW = re.compile(
-    rf"\"?({NUMBER})\"?[\s,;]+\"?({NUMBER})\"?[\s,;]+\"?([A-Za-z][^\"\t;]*?)\"?[\s,;]*"
-)
+COMMENT = re.compile(r"(^|\s)#(\s.*|\w.*|$)|^```\w*")
+TIMES = re.compile(r"[\s(]*(?<![a-z])[x×] ?([2-9])\)?$", re.I)
+BAR_LINES = str.maketrans("¦│‖", "|||")
+BETWEEN_CHORDS = re.compile(r"[\s;]+|,(?![^(]*\))|\s-\s")  # where a chart has no bar lines
+BAR_PART = re.compile(r"(?:\([^)]*\)|[^\s,])+")
+# [Verse], or Verse: before bars or chords, or any line without bars
 TAG = re.compile(r"[\[<【(]([^]>】)|]*)[]>】)]:?|([^|:]+):(?=\s*(?:\||$)|\s+[A-G])|([^|]+)$")
 
 Timed = tuple[float, float, Chord | None]
@@ -47,18 +51,41 @@ class Chart:
 def parse_chart(text: str, name: str) -> Chart:
     if len(text) > MAX_CHORDS_CHARACTERS:
         raise NotelakeError(f"{name} is over the limit of {MAX_CHORDS_CHARACTERS:,} characters.")
-    lines = unicodedata.normalize("NFKC", text).translate({ord(c): "|" for c in "¦│‖"}).splitlines()
-    numbered = [
-        (n, re.sub(r"(^|\s)#(\s.*|\w.*|$)", "", line).strip()) for n, line in enumerate(lines, 1)
-    ]
-    numbered = [(n, line) for n, line in numbered if line.strip(',;"\t ')]
-    if any(TIMED_ROW.fullmatch(line) for _, line in numbered):
-        chart = Chart(name, timed=list(_timed(numbered, name)))
-    else:
-        chart = Chart(name, [block for block in _blocks(numbered, name) if block.bars])
+    lines = _plain_lines(text)
+    try:
+        if is_timed(text) and not any("|" in line for _, line in lines):
+            chart = Chart(name, timed=timed_chords(text))
+        else:
+            chart = Chart(name, _blocks(lines))
+    except RowError as error:
+        raise NotelakeError(f"{name}, line {error.line}: {error.fault}") from error
+    except NotelakeError as error:
+        raise NotelakeError(f"{name}: {error}") from error
     if not chart.blocks and not chart.timed:
         raise NotelakeError(f'{name} holds no chords. Type them by bar: "| C | Am7 F/A |".')
     return chart
+
+
+def timed_chords(text: str) -> list[Timed]:
+    """Rows of start, end and chord; or of start and chord, with a last row that ends them by N."""
+    without_remarks = re.sub(r"(?<=\S)[ \t]+#[^\r\n]*", "", text)
+    rows = sorted(timed_rows(without_remarks, 1), key=lambda row: row.numbers)
+    has_ends = any(len(row.numbers) > 1 for row in rows)
+    timed = []
+    for (line, times_s, words), after in zip(rows, [*rows[1:], None], strict=True):
+        if len(times_s) != 1 + has_ends or not words:
+            raise RowError(line, 'expected a start, an end and a chord, as in "0 2.5 Am7".')
+        chord, next_s = _checked(" ".join(words), line), after.numbers[0] if after else math.inf
+        start_s, end_s = times_s[0], times_s[1] if has_ends else next_s
+        if not start_s <= end_s:
+            raise RowError(line, "the chord ends before it starts.")
+        if after and next_s < end_s - SNAP_S:
+            raise NotelakeError(f"The chords of lines {line} and {after.line} overlap.")
+        if end_s < math.inf:
+            timed.append((start_s, min(end_s, next_s), chord))
+        elif chord:
+            raise RowError(line, "the last chord never ends. Add a line with that time and N.")
+    return timed
 
 
 def spans_of_bars(bars: list[Bar], timeline: Timeline, first_bar: int) -> tuple[ChordSpan, ...]:
@@ -148,85 +175,66 @@ def bar_text(song: Song, bar: int) -> str:
     return " ".join(parts)
 
 
-def _checked(name: str, where: str) -> Chord | None:
+def _checked(name: str, line: int) -> Chord | None:
     try:
         return parse_chord(name)
     except NotelakeError as error:
-        raise NotelakeError(f"{where}: {error}") from error
+        raise RowError(line, str(error)) from error
 
 
-def _timed(lines: list[tuple[int, str]], name: str) -> Iterator[Timed]:
-    rows = []
-    for number, line in lines:
-        if match := TIMED_ROW.fullmatch(line):
-            start_s, end_s = _seconds(match[1]), _seconds(match[3])
-            if end_s < start_s:
-                raise NotelakeError(f"{name}, line {number}: the chord ends before it starts.")
-            rows.append((start_s, end_s, number, _checked(match[5], f"{name}, line {number}")))
-        elif (rows or re.search(r"^\W*\d|\d[.,]\d", line)) and not line.lower().startswith("start"):
-            raise NotelakeError(f'{name}, line {number}: expected "start end chord", not "{line}".')
-    rows.sort(key=lambda row: row[:3])
-    for (start_s, end_s, number, chord), after in zip(rows, [*rows[1:], None], strict=True):
-        if after and after[0] < end_s - SNAP_S:
-            raise NotelakeError(f"{name}: the chords of lines {number} and {after[2]} overlap.")
-        yield start_s, min(end_s, after[0]) if after else end_s, chord
+def _plain_lines(text: str) -> list[tuple[int, str]]:
+    """With their numbers, and without comments or what a spreadsheet adds."""
+    typed = unicodedata.normalize("NFKC", text).translate(BAR_LINES).splitlines()
+    lines = [(n, COMMENT.sub("", line).replace('"', "").strip()) for n, line in enumerate(typed, 1)]
+    return [(number, line) for number, line in lines if line.strip(",;\t ")]
 
 
-def _seconds(text: str) -> float:
-    minutes, _, seconds = text.replace(",", ".").rpartition(":")
-    return 60 * int(minutes or 0) + float(seconds)
-
-
-def _blocks(lines: list[tuple[int, str]], name: str) -> list[Block]:
-    blocks, repeat_from = [Block(None, 1)], 0
+def _blocks(lines: list[tuple[int, str]]) -> list[Block]:
     has_bar_lines = any("|" in line for _, line in lines)
+    blocks, repeat_from = [Block(None, 1)], 0
     for number, line in lines:
         tag = TAG.match(line)
         if tag and (label := label_of(next(filter(None, tag.groups()), ""))):
             blocks.append(Block(label, number))
             line, repeat_from = line[tag.end() :].strip(), 0
-        bars = blocks[-1].bars
-        if (
-            has_bar_lines
-            and "|" not in line
-            and not bars
-            and not (tag and blocks[-1].label and blocks[-1].line == number)
-            and _is_heading(line)
-        ):
+        elif not blocks[-1].bars and number < lines[-1][0] and _is_title(line, has_bar_lines):
             continue
-        times = re.search(r"[\s(]*(?<![a-z])[x×] ?([2-9])\)?$", line, re.I)
-        n_times, line, first = (
-            (int(times[1]), line[: times.start()], len(bars)) if times else (1, line, len(bars))
-        )
-        cells = (
-            re.split(r"\|+", line)
-            if has_bar_lines
-            else re.split(r"[\s;]+|,(?![^(]*\))|\s-\s", line)
-        )
-        for i, cell in enumerate(cells):
-            if cell.startswith(":"):
-                repeat_from = len(bars)
-            if parts := re.findall(r"(?:\([^)]*\)|[^\s,])+", cell.strip(": \t")):
-                if parts == ["%"]:
-                    parts = bars[-1] if bars else [HOLDS[0]]
-                for part in parts:
-                    if part not in (*HOLDS, OPEN):
-                        _checked(part, f"{name}, line {number}")
-                bars += [parts] if has_bar_lines or parts != ["-"] else []
-            elif has_bar_lines and 0 < i < len(cells) - 1 and ":" not in cell:
-                bars.append([OPEN])
-            if cell.endswith(":") and len(cell) > 1:
-                bars += bars[repeat_from:] * (max(n_times, 2) - 1)
-                n_times, repeat_from = 1, len(bars)
-        bars += bars[first:] * (n_times - 1)
-    return blocks
+        repeat_from = _add_bars(blocks[-1].bars, line, number, has_bar_lines, repeat_from)
+    return [block for block in blocks if block.bars]
 
 
-def _is_heading(line: str) -> bool:
-    """A title above the chords."""
-    try:
-        for word in line.split():
-            parse_chord(word)
-    except NotelakeError:
-        return True
-    return False
+def _is_title(line: str, has_bar_lines: bool) -> bool:
+    """Words above the chords, but not a row of chords with a slip in it."""
+    words = [word for word in re.split(r"[\s,;]+", line) if word and word not in HOLDS]
+    others = [word.strip(":!?.") for word in words if not is_chord(word)]
+    has_word = any(word.isalpha() and (len(word) > 2 or not word.isascii()) for word in others)
+    is_mostly_words = 2 * len(others) >= len(words) > 0
+    return "|" not in line and is_mostly_words and (has_word or has_bar_lines)
+
+
+def _add_bars(
+    bars: list[Bar], line: str, number: int, has_bar_lines: bool, repeat_from: int
+) -> int:
+    """Add one line's bars with their repeats. Gives the bar to which the next `:|` returns."""
+    first, n_times = len(bars), 1
+    if times := TIMES.search(line):
+        line, n_times = line[: times.start()], int(times[1])
+    cells = re.split(r"\|+", line) if has_bar_lines else BETWEEN_CHORDS.split(line)
+    for i, cell in enumerate(cells):
+        if cell.startswith(":"):
+            repeat_from = len(bars)
+        parts = BAR_PART.findall(cell.strip(":; \t"))
+        if parts == ["%"]:
+            bars.append(bars[-1] if bars else [HOLDS[0]])
+        elif parts and (has_bar_lines or parts[0] not in DASHES):
+            for part in parts:
+                if part not in (*HOLDS, OPEN):
+                    _checked(part, number)
+            bars.append(parts)
+        elif has_bar_lines and 0 < i < len(cells) - 1 and ":" not in cell:
+            bars.append([OPEN])
+        if cell.endswith(":") and len(cell) > 1:
+            bars += bars[repeat_from:] * (max(n_times, 2) - 1)
+            n_times, repeat_from = 1, len(bars)
+    bars += bars[first:] * (n_times - 1)
+    return repeat_from

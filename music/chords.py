@@ -23,17 +23,18 @@ BASS_DEGREES = ("1", "b2", "2", "b3", "3", "4", "b5", "5", "b6", "6", "b7", "7")
 
 DEGREE = r"[b#]{0,2}(?:1[0-3]|[1-9])"
 HARTE = re.compile(
-    rf"({NOTE_NAME})(?::([a-z\d]*)(?:\((\*?{DEGREE}(?:, ?\*?{DEGREE})*)\))?)?(?:/({DEGREE}))?"
+    rf"({NOTE_NAME})(?::([A-Za-z\d]*)(?:\((\*?{DEGREE}(?:, ?\*?{DEGREE})*)\))?)?(?:/({DEGREE}))?"
 )
-SYMBOL = re.compile(rf"([A-Ga-g](?:#|b)?)(.*?)(?:/({NOTE_NAME}))?")
+SYMBOL = re.compile(rf"([A-Ga-g](?:#|b)?):?(.*?)(?:/({NOTE_NAME}))?")
 SUFFIX = re.compile(
-    r"(?P<triad>(?i:min|dim|aug|mi)|m(?!(?i:aj?)(?!d))|[-+o°ºø])?"
-    r"(?P<major>(?i:maj|ma(?!d))|M|[Δ△^])?(?P<extent>6/?9|13|11|[245679])?"
+    r"(?P<triad>(?i:minor|min|dim|aug|mi)|m(?!(?i:aj?)(?!d))|[-+o°ºø])?"
+    r"(?P<major>(?i:major|maj|ma(?!d))|M|[Δ△^])?(?P<extent>6/?9|13|11|[245679])?"
 )
 ALTERATION = re.compile(
     r"(?P<sus>sus[24]?)|(?:no|omit)(?P<without>[35])|(?P<aug>aug|\+(?!\d))|(?P<alt>alt)"
     r"|(?:add)?(?P<sign>[-+b#]?)(?P<degree>13|11|[245679])"
 )
+LOOKALIKES = str.maketrans("–—−∆Ø", "---Δø")  # from word processors and Mac keyboards
 NO_CHORD = re.compile(r"N|N\.?C\.?|X", re.I)
 
 
@@ -79,15 +80,23 @@ def semitones_of(degree: str) -> int:
 
 def parse_chord(text: str) -> Chord | None:
     """From either spelling."""
-    plain = plain_signs(text).strip()
+    plain = plain_signs(text).translate(LOOKALIKES).strip()
     if NO_CHORD.fullmatch(plain):
         return None
-    if (match := HARTE.fullmatch(plain)) and (match[2] or "maj") in QUALITIES | {"1": None}:
-        return _from_harte(*match.groups())
+    if (match := HARTE.fullmatch(plain)) and (match[2] or "maj").lower() in (*QUALITIES, "1"):
+        return _from_harte(match[1], (match[2] or "").lower(), match[3], match[4])
     if (match := SYMBOL.fullmatch(plain)) and (degrees := suffix_degrees(match[2])) is not None:
         root = pitch_class(match[1])
         return Chord(root, degrees, (pitch_class(match[3] or match[1]) - root) % 12)
     raise NotelakeError(f'"{text}" is not a chord. Write it like "Am7", "F/A" or "A:min7".')
+
+
+def is_chord(text: str) -> bool:
+    try:
+        parse_chord(text)
+    except NotelakeError:
+        return False
+    return True
 
 
 def harte(chord: Chord | None, key: Key = C_MAJOR) -> str:
@@ -98,8 +107,9 @@ def harte(chord: Chord | None, key: Key = C_MAJOR) -> str:
         added = _in_order(chord.degrees - QUALITIES[name])
     else:
         name, added = "", ["1", *_in_order(chord.degrees)]
+    changes = f"({','.join(added)})" * bool(added)
     bass = f"/{BASS_DEGREES[chord.bass]}" * bool(chord.bass)
-    return f"{spell(chord.root, key)}:{name}{f'({chr(44).join(added)})' * bool(added)}{bass}"
+    return f"{spell(chord.root, key)}:{name}{changes}{bass}"
 
 
 def symbol(chord: Chord | None, key: Key = C_MAJOR) -> str:
@@ -139,7 +149,7 @@ def _in_order(degrees: frozenset[str]) -> list[str]:
     return sorted(degrees, key=lambda degree: (semitones_of(degree), degree))
 
 
-def _from_harte(root: str, name: str | None, changes: str | None, bass: str | None) -> Chord:
+def _from_harte(root: str, name: str, changes: str | None, bass: str | None) -> Chord:
     degrees = set(QUALITIES.get(name or ("1" if changes else "maj"), ()))
     for change in map(str.strip, (changes or "1").split(",")):
         degrees = degrees - {change[1:]} if change[0] == "*" else degrees | {change}
@@ -149,7 +159,7 @@ def _from_harte(root: str, name: str | None, changes: str | None, bass: str | No
 def suffix_degrees(suffix: str) -> frozenset[str] | None:
     """What follows the root in a symbol; None if it is not understood."""
     suffix = re.sub(r"[\s,()]", " ", suffix)
-    head = SUFFIX.match(re.sub(r"^(m|min|-|dim) +(?=[mMΔ△])", r"\1", suffix))
+    head = SUFFIX.match(re.sub(r"^(m|min|-|dim|) +(?=[mMΔ△])", r"\1", suffix))
     assert head  # every part is optional
     triad, extent = (head["triad"] or "").lower(), head["extent"] or ""
     is_diminished = triad in ("dim", "o", "°", "º")
