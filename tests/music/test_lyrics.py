@@ -48,6 +48,24 @@ def test_only_words_are_sung_and_the_rest_is_named():
     assert notices[0].endswith("line 1, 3, 7.")
 
 
+@pytest.mark.parametrize(
+    "top", ["Paper Boat\n\n", "PAPER BOAT\nWords by Ann Lee\n\n", "《纸船》\n编曲：某人\n\n"]
+)
+@pytest.mark.parametrize("song", ["one\ntwo\n\nthree\nfour", "[Verse]\none\ntwo"])
+def test_a_title_is_named_and_not_sung(top, song):
+    assert outline(top + song) == outline(song)
+    assert "line 1" in parse_lyrics(top + song)[1][0]
+
+
+def test_an_opening_line_is_no_title():
+    assert outline("Come along now\n\none\ntwo\n\nthree\nfour")[0] == (None, ["Come along now"])
+
+
+def test_an_lrc_line_is_sung_at_each_of_its_times():
+    text = "[TI:Mine]\n[00:01.00]one\n[00:05.50][01:02.5]again\n[00:09]two"
+    assert outline(text) == [(None, ["one", "again", "two", "again"])]
+
+
 def test_words():
     assert words_of_line('"Hello,world!" 你好,baby。') == [
         '"Hello,',
