@@ -15,6 +15,11 @@ SET_UP_US = 3_000_000  # files label their set-up messages with short texts too
 CONTROL_BYTES = bytes(byte for byte in range(32) if byte not in b"\r\n") + b"\x7f"
 NOTICE = re.compile(rb"copyright|\(c\) ?(19|20)\d\d|\xa9 ?(19|20)\d\d|all rights reserved", re.I)
 
+# The MIDI Association's RP-026: {@LATIN} and {#Title=...} are tags, and a backslash escapes.
+TAG = re.compile(rb"\{[@#](?:\\.|[^\\}])*(?:}|$)")
+ESCAPE = re.compile(rb"(?<![\x80-\xff])\\([rnt])")  # in Shift JIS, the byte may end a character
+ESCAPED = {b"r": b"\r", b"n": b"\n", b"t": b" "}
+
 Text = tuple[int, bytes]  # time in microseconds, raw bytes
 
 
@@ -58,10 +63,22 @@ def _sorted_out(
         if kind == TRACK_NAME:
             names.setdefault(chunk, raw)
 
+    lyrics = {chunk: _without_tags(own) for chunk, own in lyrics.items()}
     # Lyrics are often repeated in several tracks, or both as lyric and as text events.
     is_karaoke = bool(texts) and b"@KMIDI" in data
     sung = [*lyrics.values(), *(t for t in texts.values() if is_karaoke or _is_sung(t))]
     return max(sung, key=len, default=[]), notices, names
+
+
+def _without_tags(lyrics: list[Text]) -> list[Text]:
+    """Only a file that opens with a tag has escapes. In others, a backslash starts a stanza."""
+    if not any(raw.startswith((b"{@", b"{#")) for _, raw in lyrics[:2]):
+        return lyrics
+    plain = (
+        (time_us, ESCAPE.sub(lambda found: ESCAPED[found[1]], TAG.sub(b"", raw)))
+        for time_us, raw in lyrics
+    )
+    return [(time_us, raw) for time_us, raw in plain if raw]
 
 
 def _is_sung(texts: list[Text]) -> bool:

@@ -20,7 +20,7 @@ def write_midi(piece: Piece, path: str | Path) -> None:
 
 
 def midi_bytes(piece: Piece) -> bytes:
-    file = mido.MidiFile(type=1, ticks_per_beat=piece.ticks_per_quarter, charset="utf-8")
+    file = mido.MidiFile(type=1, ticks_per_beat=piece.ticks_per_quarter)
     channels = _channels(piece)
     tracks = [_notes(piece, track, channel) for track, channel in enumerate(channels)]
     conductor = _conductor(piece)
@@ -32,6 +32,11 @@ def midi_bytes(piece: Piece) -> bytes:
     buffer = io.BytesIO()
     file.save(file=buffer)
     return buffer.getvalue()
+
+
+def _as_utf8(text: str) -> str:
+    """mido writes Latin-1. Its `charset` option sets a global, which other threads would undo."""
+    return text.encode().decode("latin-1")
 
 
 def _ticks(piece: Piece, time_us: np.ndarray, round_down: np.ndarray | bool = False) -> list[int]:
@@ -59,7 +64,7 @@ def _conductor(piece: Piece) -> list[Timed]:
     meta = mido.MetaMessage
     events: list[Timed] = []
     if piece.words.copyright:
-        events.append((0, meta("copyright", text=piece.words.copyright)))
+        events.append((0, meta("copyright", text=_as_utf8(piece.words.copyright))))
     for tick, tempo in _rows(piece, piece.tempos):
         events.append((tick, meta("set_tempo", tempo=tempo)))
     for tick, above, below in _rows(piece, piece.meters):
@@ -73,7 +78,7 @@ def _conductor(piece: Piece) -> list[Timed]:
 def _cues(piece: Piece, cues: Cues, kind: str) -> list[Timed]:
     ticks = _ticks(piece, np.array([time_us for time_us, _ in cues], np.int64))
     return [
-        (tick, mido.MetaMessage(kind, text=text))
+        (tick, mido.MetaMessage(kind, text=_as_utf8(text)))
         for tick, (_, text) in zip(ticks, cues, strict=True)
     ]
 
@@ -97,7 +102,8 @@ def _notes(piece: Piece, track: int, channel: int) -> list[Timed]:
         )
     ]
     if any(piece.words.track_names):
-        events.insert(0, (0, mido.MetaMessage("track_name", name=piece.words.track_names[track])))
+        name = _as_utf8(piece.words.track_names[track])
+        events.insert(0, (0, mido.MetaMessage("track_name", name=name)))
     # Note by note: the stable sort by tick then puts each release before the key's next strike.
     for on, off, pitch, velocity in zip(
         strikes, releases, notes.pitch.tolist(), notes.velocity.tolist(), strict=True

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import mido
 import numpy as np
@@ -7,7 +8,7 @@ from sampling import stride
 
 from notelake.music.midi_reader import read_midi
 from notelake.music.midi_writer import midi_bytes
-from notelake.music.piece import Piece, Tracks, columns
+from notelake.music.piece import Piece, Tracks, Words, columns
 
 
 def content(piece):
@@ -51,6 +52,11 @@ def test_each_program_gets_its_own_channel():
     )
     programs = {m.channel: m.program for m in file if m.type == "program_change"}
     assert {m.note: programs[m.channel] for m in file if m.type == "note_on"} == {60: 0, 72: 40}
+
+
+def test_text_is_written_as_utf_8():
+    piece = Piece(read_midi(midi(track(note()))).notes, words=Words(("旋律",), "© é", "晴"))
+    assert read_midi(midi_bytes(replace(piece, sung_cues=((0, "晴"),)))).words == piece.words
 
 
 def test_real_files_survive_a_round_trip(corpora):

@@ -19,21 +19,24 @@ SYMUSIC_STRIDE, MIDO_STRIDE = stride(10), stride(100)
 DAMAGE = {"truncated_tracks", "wrong_chunk_lengths", "bad_data_bytes"}
 
 
+@cache
 def readings(folder):
     paths = sorted(p for p in folder.rglob("*") if p.suffix in (".mid", ".midi", ".rmi"))
     assert paths
-    for path in paths:
-        try:
-            yield path, read_midi(path)
-        except NotelakeError:
-            yield path, None
+    return [(path, read_or_none(path)) for path in paths]
+
+
+def read_or_none(path):
+    try:
+        return read_midi(path)
+    except NotelakeError:
+        return None
 
 
 def is_odd(path, piece):
     return not piece or bool(DAMAGE & set(piece.repairs))
 
 
-@cache
 def sample(folder):
     """Each file's number, path and piece."""
     numbered = ((i, *reading) for i, reading in enumerate(readings(folder)))

@@ -179,6 +179,11 @@ def test_ustx_and_lrc():
         ("lyrics", "Twin|kle |twin|kle |lit|tle |star\r|How |I |won|der |what |you |are", "ascii"),
         ("text", "\\Twin|kle| twin|kle| lit|tle| star|/How| I| won|der| what| you| are", "ascii"),
         ("lyrics", "Twin-|kle|twin-|kle|lit-|tle|star|How|I|won-|der|what|you|are", "ascii"),
+        (
+            "lyrics",
+            r"{@LATIN}{#Title=Star}{#}Twin|kle |twin|kle |lit|tle |star\r|How |I |won|der |what |you |are",
+            "ascii",
+        ),
         ("lyrics", "一|闪|一|闪|亮|晶|晶.|满|天|都|是|小|星|星.", "gb18030"),
     ],
 )
