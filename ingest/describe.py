@@ -10,7 +10,7 @@ from .layouts import LAYOUTS, PLAIN
 from .listing import Facts, Listing
 from .metadata_table import MetadataTable, facts_by_path, metadata_table
 
-OWN_TABLE = r"metadata\.(?:csv|tsv|xlsx|jsonl|parquet)"
+OWN_TABLE = r"metadata\.(?:csv|tsv|xlsx?|ods|jsonl|parquet)"
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,7 @@ def describe(listing: Listing, declared: Declarations) -> dict[str, Description]
         stated |= facts_by_path(table, listing, folder)
     if declared.table:
         given = facts_by_path(declared.table, listing)
-        if not given:
-            raise NotelakeError(f"No row of {declared.table.name} names a file of {listing.name}.")
+        listing.is_in_given_table = bool(given)
         stated |= {path: stated.get(path, {}) | facts for path, facts in given.items()}
     return {
         path: Description(*usual.get(path, unrecognised), declared.facts | stated.get(path, {}))

@@ -1,6 +1,7 @@
 """Label files beside music: `NAME.beats.txt` for one file, or `beats.txt` in a folder of stems."""
 
 import re
+from functools import cache
 
 from ..music.label_files import PARSERS
 from ..support.errors import NotelakeError
@@ -33,17 +34,24 @@ def attach_labels(listing: Listing) -> None:
         if path not in listing.headings
     }
     owners |= listing.recordings  # a recording comes before a MIDI file of the same name
+    recorded = set(listing.recordings.values())
+    in_any_case = cache(lambda: {name.casefold(): path for name, path in owners.items()})
+
+    def owner_of(*names: str) -> str | None:
+        exact = next(filter(None, map(owners.get, names)), None)
+        return exact or next(filter(None, (in_any_case().get(n.casefold()) for n in names)), None)
+
     for path in listing.others:
-        match = LABEL_FILE.fullmatch(path)
-        if path in listing.roles or path.rpartition("/")[2].startswith("._"):
+        if path in listing.roles:
             continue
-        if match and (owner := owners.get(match["owner"]) or owners.get(match["owner"][:-1])):
+        match = LABEL_FILE.fullmatch(path)
+        if match and (owner := owner_of(match["owner"], match["owner"][:-1])):
             kind = next(kind for kind in NAMES if match[kind])
-        elif path.lower().endswith(".lab") and (owner := owners.get(path[:-4])):
+        elif path.lower().endswith(".lab") and (owner := owner_of(path[:-4])):
             kind = None
         else:
             continue
-        if kind in (None, *FOR_NOTES) or owner in listing.recordings.values():
+        if kind in (None, *FOR_NOTES) or owner in recorded:
             attach_label_file(listing, path, owner, kind)
 
 

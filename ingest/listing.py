@@ -31,6 +31,7 @@ class Listing:
     headings: dict[str, Facts] = field(default_factory=dict)  # of each lead sheet
     others: dict[str, Member] = field(default_factory=dict)
     roles: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # role, and for whom
+    is_in_given_table: bool = False  # whether the metadata option names any of its files
     notices: list[str] = field(default_factory=list)
 
     def named(self, pattern: str) -> Iterator[tuple[str, str]]:

@@ -18,7 +18,7 @@ from ..support.parallel import Workers, workers
 from ..support.progress import progress
 from .listing import Listing
 from .scan import Scan, scan
-from .sources import members
+from .sources import grouped, members
 from .storing import batches
 
 MOST_MATCHES = 16
@@ -26,9 +26,10 @@ MOST_MATCHES = 16
 
 def match(lake: Lake | str | Path, source: str | Path) -> pa.Table:
     """For each file of the source, the lake's nearest pieces, or one row without a match."""
-    snapshot, path, found = open_lake(lake).snapshot(), Path(source).expanduser(), Scan(Listing(""))
+    snapshot, found = open_lake(lake).snapshot(), Scan(Listing(""))
+    [outside] = grouped([Path(source).expanduser()])
     with workers() as pool, ExitStack() as keep_open, progress("Reading files") as advance:
-        contents = scan(members(path, snapshot.lake.store.location, keep_open), found)
+        contents = scan(members(outside, snapshot.lake.store.location, keep_open), found)
         prints = []
         for rows in pool.map(rows_of, batches(contents, set())):
             prints.append(

@@ -1,6 +1,7 @@
 """A user's own table about the files of a source."""
 
 import json
+import unicodedata
 from dataclasses import dataclass
 
 from ..catalog.declarations import COLUMN_NAMES, PATH_COLUMNS, fact_in, path_in
@@ -35,7 +36,9 @@ def metadata_table(rows: list[Row], name: str) -> MetadataTable:
             facts["metadata"] = (
                 json.dumps(rest, ensure_ascii=False, sort_keys=True) if rest else None
             )
-            entries.append(Entry(row.number, path, {k: v for k, v in facts.items() if v}))
+            # A Mac writes accents apart from their letters, which would make one work two.
+            known: Facts = {k: unicodedata.normalize("NFC", v) for k, v in facts.items() if v}
+            entries.append(Entry(row.number, path, known))
     return MetadataTable(name, entries)
 
 

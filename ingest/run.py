@@ -16,12 +16,13 @@ from ..support.errors import NotelakeError
 from ..support.parallel import workers
 from ..support.progress import progress
 from ..support.tables import Table
-from .describe import declarations, describe
+from .describe import Declarations, declarations, describe
+from .file_rows import Described, new_files, new_sidecars, sidecar_rows
+from .formats import unread_notices
 from .layouts import pop909, pop909_structure
 from .listing import Listing
-from .recording import Described, new_files, new_sidecars, sidecar_rows
 from .scan import Scan, scan
-from .sources import corpus_name, members, printable
+from .sources import Source, grouped, members, printable
 from .storing import Reasons, audio_keeper, store_contents
 
 
@@ -53,8 +54,8 @@ def ingest(
     The lake keeps a copy of every recording, unless `audio` is false.
     """
     declared = declarations(layout, license, rights, metadata)
-    paths = list(dict.fromkeys(Path(source).expanduser().absolute() for source in sources))
-    if missing := [source for source in sources if not Path(source).expanduser().exists()]:
+    paths = [Path(source).expanduser() for source in sources]
+    if missing := [path for path in paths if not path.exists()]:
         raise NotelakeError(
             f"{missing[0]} does not exist. A source is a folder, a file or an archive."
         )
@@ -65,26 +66,21 @@ def ingest(
     def contents() -> Iterator[Content]:
         """One stream for all sources, so the workers parse while a finished one is described."""
         with progress("Reading files") as advance:
-            for path in paths:
-                found = Scan(Listing(corpus_name(path), declared.layout))
+            for source in grouped(path.absolute() for path in paths):
+                found = Scan(Listing(source.name, declared.layout))
                 with ExitStack() as keep_open:
-                    for content in scan(members(path, lake.store.location, keep_open), found, keep):
+                    for content in scan(
+                        members(source, lake.store.location, keep_open), found, keep
+                    ):
                         advance()
                         yield content
-                    if not found.files:
-                        pop909_structure.describe(found.listing)
-                    if not found.files and not found.listing.label_layouts:
-                        raise NotelakeError(
-                            f"{path} holds no MIDI or MusicXML files{' or audio' * audio}."
-                        )
-                    descriptions, name = (
-                        describe(found.listing, declared),
-                        corpus or found.listing.name,
-                    )
-                    source = printable(str(path))
-                    described.append(
-                        Described(name, source, found, descriptions, sidecar_rows(found))
-                    )
+                    described.append(_described(source, found, declared, corpus, audio))
+        if declared.table and not any(each.scan.listing.is_in_given_table for each in described):
+            raise NotelakeError(
+                f"No row of {declared.table.name} names a file of "
+                f"{' or '.join(each.scan.listing.name for each in described)}. "
+                "Its path column must hold the files' names."
+            )
 
     with workers(scheduler) as pool:
         reasons = store_contents(lake, contents(), pool)
@@ -95,6 +91,20 @@ def ingest(
     if "family_rows" in lake.snapshot().tables:  # so that a new copy changes tiers at once
         up_to_date(lake, scheduler)
     return summaries
+
+
+def _described(
+    source: Source, found: Scan, declared: Declarations, corpus: str | None, takes_audio: bool
+) -> Described:
+    listing = found.listing
+    listing.notices += unread_notices(listing.others)
+    if not found.files:
+        pop909_structure.describe(listing)
+        if not listing.label_layouts:
+            nothing = f"{source.path} holds no MIDI or MusicXML files{' or audio' * takes_audio}."
+            raise NotelakeError(" ".join([nothing, *listing.notices]))
+    descriptions, path = describe(listing, declared), printable(str(source.path))
+    return Described(corpus or listing.name, path, found, descriptions, sidecar_rows(found))
 
 
 def _record(snapshot: Snapshot, sources: list[Described], reasons: Reasons) -> list[Ingested]:

@@ -1,6 +1,7 @@
 """One pass over a source: every member is listed, and every music file read and hashed."""
 
 import io
+import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,24 +9,17 @@ from functools import partial
 from ..catalog.contents import Content, content_of
 from ..catalog.piece_ids import PIECE_ID_LENGTH
 from ..catalog.recordings import Part, manifest_of
-from ..catalog.sheets import OPENING_BYTES, begins_as_score
+from ..catalog.sheets import OPENING_BYTES
 from ..music.midi_reader import TOO_LARGE
 from ..music.midi_timing import MAX_FILE_BYTES
 from ..music.musicxml_file import heading_of
+from .formats import kind_by_opening, named_kind
 from .layouts import telemelody
 from .layouts.pop909_cl import without_labels
 from .listing import MAX_SIDECAR_BYTES, Listing
 from .sources import READ_ERRORS, Member
-from .stems import MEDLEY_RAW, recordings_of
+from .stems import recordings_of
 
-MIDI_SUFFIXES = (".mid", ".midi", ".kar", ".rmi", ".smf")
-SHEET_SUFFIXES = (".musicxml", ".mxl")
-AUDIO_SUFFIXES = (".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff")
-SIDECAR_SUFFIXES = (
-    *(".txt", ".lab", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet", ".yaml"),
-    *(".beats", ".chords", ".segments", ".f0"),
-    *telemelody.SUFFIXES,
-)
 MAX_AUDIO_BYTES = 2 << 30
 
 KeepAudio = Callable[[bytes], str]  # stores a file, and gives its SHA-256
@@ -56,59 +50,49 @@ def scan(
     """Without `keep_audio`, audio files are listed like any others that are not music."""
     audio: dict[str, Seen] = {}
     for member in members:
-        name = member.path.rpartition("/")[2].lower()
-        is_litter = name.startswith("._")  # from macOS
-        is_named_music = name.endswith(MIDI_SUFFIXES + SHEET_SUFFIXES) and not is_litter
-        is_audio = (
-            name.endswith(AUDIO_SUFFIXES) and not is_litter and not MEDLEY_RAW.search(member.path)
-        )
-        is_audio = is_audio and keep_audio is not None
+        kind = named_kind(member.path)
+        if kind == "audio" and not keep_audio:
+            kind = None
         data, reason = None, None
         try:
-            if name.endswith(SIDECAR_SUFFIXES):
+            if kind == "sidecar":
                 member = _lasting(member)
-            elif is_audio and member.size_bytes > MAX_AUDIO_BYTES:
-                reason = f"over the limit of {MAX_AUDIO_BYTES >> 30} GiB"
-            elif member.size_bytes > MAX_FILE_BYTES and not is_audio:
-                reason = TOO_LARGE if is_named_music else None
             else:
-                data = _music_bytes(member, is_named_music or is_audio)
+                data, reason = _music_bytes(member, kind)
         except READ_ERRORS as error:
             if member.is_fleeting:  # nothing after it in a tar can be trusted
                 members.throw(error)  # type: ignore[attr-defined]
-            reason = f"cannot be read: {getattr(error, 'strerror', None) or error}"
+            reason = f"cannot be read: {_cause(error)}"
 
         if data is None and reason is None:
             into.listing.others[member.path] = member
-            continue
-        if is_audio and keep_audio:
+        elif kind == "audio" and keep_audio:
             sha256 = None if data is None else keep_audio(data)
             audio[member.path] = Seen(member.path, member.size_bytes, sha256, reason)
-            continue
-        content = (
-            None if data is None else content_of(data, "sheet" if _is_sheet(name, data) else "midi")
-        )
-        if content and content.kind == "sheet":
-            into.listing.headings[member.path] = {
-                fact: text for fact, text in heading_of(content.data)._asdict().items() if text
-            }
-        elif content and (music := without_labels(into.listing, member.path, content.data)):
-            content = replace(content, music=music)
-        into.listing.piece_paths.append(member.path)
-        into.files.append(Seen(member.path, member.size_bytes, content and content.sha256, reason))
-        if content:
-            yield content
-    yield from _songs_in_lists(into)
+        else:
+            content = None if data is None else _content(member.path, data, kind, into.listing)
+            yield from _noted(into, member.path, member.size_bytes, content, reason)
+    for path, data, reason in telemelody.songs(into.listing):
+        yield from _noted(into, path, len(data or b""), content_of(data) if data else None, reason)
     yield from _recordings(audio, into)
 
 
-def _songs_in_lists(into: Scan) -> Iterator[Content]:
-    for path, data, reason in telemelody.songs(into.listing):
-        content = content_of(data) if data else None
-        into.listing.piece_paths.append(path)
-        into.files.append(Seen(path, len(data or b""), content and content.sha256, reason))
-        if content:
-            yield content
+def _content(path: str, data: bytes, kind: str | None, listing: Listing) -> Content:
+    """What a file's first bytes say beats its name."""
+    if (kind_by_opening(data) or kind) == "sheet":
+        heading = heading_of(data)._asdict()
+        listing.headings[path] = {fact: text for fact, text in heading.items() if text}
+        return content_of(data, "sheet")
+    music = without_labels(listing, path, data)
+    return replace(content_of(data), music=music) if music else content_of(data)
+
+
+def _noted(
+    into: Scan, path: str, size_bytes: int, content: Content | None, reason: str | None
+) -> list[Content]:
+    into.listing.piece_paths.append(path)
+    into.files.append(Seen(path, size_bytes, content and content.sha256, reason))
+    return [content] if content else []
 
 
 def _recordings(audio: dict[str, Seen], into: Scan) -> Iterator[Content]:
@@ -129,22 +113,27 @@ def _recordings(audio: dict[str, Seen], into: Scan) -> Iterator[Content]:
         yield content
 
 
-def _music_bytes(member: Member, is_named_music: bool) -> bytes | None:
-    """A file of another name counts if it begins as MIDI or MusicXML does."""
+def _music_bytes(member: Member, kind: str | None) -> tuple[bytes | None, str | None]:
+    """Its bytes, or why they were not read; neither if it is not music.
+
+    A file of no known suffix counts if it begins as MIDI or MusicXML does.
+    """
+    if kind == "audio" and member.size_bytes > MAX_AUDIO_BYTES:
+        return None, f"over the limit of {MAX_AUDIO_BYTES >> 30} GiB"
+    if kind != "audio" and member.size_bytes > MAX_FILE_BYTES:
+        return None, TOO_LARGE if kind else None
     with member.open() as file:
-        if is_named_music:
-            return file.read()
+        if kind:
+            return file.read(), None
         opening = file.read(OPENING_BYTES)
-        is_music = _begins_as_midi(opening) or begins_as_score(opening)
-        return opening + file.read() if is_music else None
+        return (opening + file.read() if kind_by_opening(opening) else None), None
 
 
-def _begins_as_midi(data: bytes) -> bool:
-    return data[:4] == b"MThd" or data[8:12] == b"RMID"
-
-
-def _is_sheet(name: str, data: bytes) -> bool:
-    return not _begins_as_midi(data) and (name.endswith(SHEET_SUFFIXES) or begins_as_score(data))
+def _cause(error: BaseException) -> str:
+    """Without the file's name, so that causes can be counted."""
+    if isinstance(error, zipfile.BadZipFile):
+        return "damaged in its archive"
+    return getattr(error, "strerror", None) or str(error)
 
 
 def _lasting(member: Member) -> Member:

@@ -42,10 +42,15 @@ def recordings_of(paths: list[str], listing: Listing) -> list[Recording]:
             medley[match["folder"] + (match["name"] or match["of"])].append(path)
         else:
             folders[path[: path.rfind("/") + 1]].append(path)
-    found = [r for name, members in medley.items() for r in _medley_track(name, members, listing)]
-    return found + [
-        r for folder, members in folders.items() for r in _folder(folder, members, listing)
-    ]
+    metadata = {path.lower(): path for path in listing.others} if medley else {}
+    found = []
+    for name, members in medley.items():
+        found += _medley_track(
+            name, members, metadata.get(f"{name}_metadata.yaml".lower()), listing
+        )
+    for folder, members in folders.items():
+        found += _folder(folder, members, listing)
+    return found
 
 
 def medley_facts(listing: Listing, path: str) -> dict[str, Any]:
@@ -57,10 +62,15 @@ def medley_facts(listing: Listing, path: str) -> dict[str, Any]:
         listing.notices.append(f"{path} cannot be read: {error}")
         return {}
     stems = facts.get("stems") if isinstance(facts, dict) else None
-    if not isinstance(stems, dict) or not all(isinstance(stem, dict) for stem in stems.values()):
+    # Other corpora, such as Slakh, have a metadata.yaml with stems of another form.
+    if not (stems and isinstance(stems, dict) and all(map(_is_medley_stem, stems.values()))):
         return {}
     listing.roles[path] = ("index", None)
     return facts
+
+
+def _is_medley_stem(stem: object) -> bool:
+    return isinstance(stem, dict) and "instrument" in stem
 
 
 def _mixes(paths: Iterable[str]) -> list[Recording]:
@@ -80,7 +90,8 @@ def _folder(folder: str, paths: list[str], listing: Listing) -> list[Recording]:
         is_whole = BACKING in roles and (VOCAL in roles or roles.count(BACKING) > 2)
         if is_whole and roles.count(MIX) <= 1 and len(set(parts.values())) == len(parts):
             found.append(Recording(folder + title, dict(zip(parts, roles, strict=True))))
-    rest = [path for path in paths if not any(path in recording.roles for recording in found)]
+    stems = {path for recording in found for path in recording.roles}
+    rest = [path for path in paths if path not in stems]
     if rest and any(recording.name == folder for recording in found):
         listing.notices.append(
             f"{rest[0]} lies beside stems, but its name does not say what it is, so it is a recording "
@@ -102,10 +113,11 @@ def _role(part: str) -> str:
     )
 
 
-def _medley_track(name: str, paths: list[str], listing: Listing) -> list[Recording]:
+def _medley_track(
+    name: str, paths: list[str], metadata_path: str | None, listing: Listing
+) -> list[Recording]:
     """Only its metadata says which stems are voices."""
-    described = [path for path in listing.others if path.lower() == f"{name}_metadata.yaml".lower()]
-    stems = medley_facts(listing, described[0]).get("stems", {}) if described else {}
+    stems = medley_facts(listing, metadata_path).get("stems", {}) if metadata_path else {}
     instruments = {
         str(s.get("filename")).rpartition(".")[0]: str(s.get("instrument")) for s in stems.values()
     }

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 MAX_TITLE_ROWS = 30
 SEPARATORS = ",\t;|"
+# By their first bytes, since programs save text as .xls and people rename workbooks to .csv.
+WORKBOOK_STARTS, PARQUET_START = (b"PK\3\4", b"\xd0\xcf\x11\xe0"), b"PAR1\x15"
 # Spreadsheets run a cell that starts with one of these, unless an apostrophe comes first.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -35,6 +37,7 @@ class Frame(Protocol):
 
 
 Table = str | Path | Frame
+Grid = Iterable[list[str]]
 
 
 @dataclass(frozen=True)
@@ -53,31 +56,39 @@ def name_of(table: Table) -> str:
 
 def rows_of(table: Table, key_columns: Collection[str]) -> list[Row]:
     if not isinstance(table, Frame):
-        return read_rows(Path(table).read_bytes(), str(table), key_columns)
+        return read_rows(Path(table).expanduser().read_bytes(), str(table), key_columns)
     import pyarrow as pa
 
-    return _rows([_grid(pa.table(table).to_pylist())], name_of(table), key_columns)
+    return _rows([_arrow_grid(pa.table(table))], name_of(table), key_columns)
 
 
 def read_rows(data: bytes, name: str, key_columns: Collection[str]) -> list[Row]:
     """The rows under the header, which is the first row to name one of `key_columns`."""
+    if not data.strip():
+        raise NoHeader(f"{name} is empty.")
     return _rows(_readings(data, name), name, key_columns)
 
 
-def _rows(
-    grids: Iterable[Iterable[list[str]]], name: str, key_columns: Collection[str]
-) -> list[Row]:
+def _rows(grids: Iterable[Grid], name: str, key_columns: Collection[str]) -> list[Row]:
+    lone_header = None  # a row of one cell may be a title, such as "MIDI"
     try:
         for grid in grids:
             rows = enumerate(grid, 1)
-            for _, cells in islice(rows, MAX_TITLE_ROWS):
+            opening = list(islice(rows, MAX_TITLE_ROWS))
+            for number, cells in opening:
                 header = [column_name(cell) for cell in cells]
                 if any(column in key_columns for column in header):
-                    return list(_under(header, rows, name))
+                    below = _under(header, chain(opening[number:], rows), name)
+                    if sum(map(bool, header)) > 1:
+                        return list(below)
+                    lone_header = lone_header or below
+        if lone_header:
+            return list(lone_header)
     except (csv.Error, ValueError) as error:
         raise NotelakeError(f"{name} cannot be read as a table: {error}") from error
     raise NoHeader(
-        f"{name} has no header row with a column named {' or '.join(list(key_columns)[:3])}."
+        f"{name} has no header row with a column named {' or '.join(list(key_columns)[:3])}. "
+        "Add one, or rename the column."
     )
 
 
@@ -90,32 +101,31 @@ def _under(header: list[str], rows: Iterable[tuple[int, list[str]]], name: str) 
                 f"{name}, row {number}: {len(cells)} cells under {len(header)} headings. "
                 "Put quotes around any cell that holds the separator."
             )
-        pairs = zip(header, (cell.replace("\xa0", " ").strip() for cell in cells), strict=False)
-        filled = {column: cell for column, cell in pairs if column and cell}
-        if filled and any(column_name(cell) != column for column, cell in filled.items()):
+        texts = (cell.replace("\xa0", " ").replace("\0", "").strip() for cell in cells)
+        filled = {
+            column: text for column, text in zip(header, texts, strict=False) if column and text
+        }
+        # Tables that were joined repeat their header.
+        if any(column_name(text) != column for column, text in filled.items()):
             yield Row(number, filled)
 
 
-def _readings(data: bytes, name: str) -> Iterator[Iterable[list[str]]]:
+def _readings(data: bytes, name: str) -> Iterator[Grid]:
     """The ways in which the file might be a grid: its sheets, or its text cut at each separator."""
-    suffix = name.rpartition(".")[2].lower()
-    if suffix in ("xlsx", "xls", "ods"):
+    if data.startswith(WORKBOOK_STARTS):
         yield from _sheets(data)
-    elif suffix == "parquet":
-        yield _grid(_parquet_records(data))
-    elif suffix in ("json", "jsonl", "ndjson"):
-        text = decode(data).strip()
-        lines = (json.loads(line) for line in text.split("\n") if line.strip())
-        yield _grid(json.loads(text) if text.startswith("[") else list(lines))
+    elif data.startswith(PARQUET_START):
+        yield _parquet_grid(data)
+    elif name.lower().endswith((".json", ".jsonl", ".ndjson")):
+        yield _json_grid(decode(data))
     else:
         text = decode(data)
-        opening = text[:2000]
-        for separator in sorted(SEPARATORS, key=opening.count, reverse=True):
+        for separator in sorted(SEPARATORS, key=text[:2000].count, reverse=True):
             lines = io.StringIO(text, newline="")
             yield _checked(csv.reader(lines, delimiter=separator, skipinitialspace=True), separator)
 
 
-def _checked(reader: Iterable[list[str]], separator: str) -> Iterator[list[str]]:
+def _checked(reader: Grid, separator: str) -> Iterator[list[str]]:
     """A quote that is never closed swallows the rows after it, which must not pass unnoticed."""
     for number, cells in enumerate(reader, 1):
         last = cells[-1] if cells else ""
@@ -124,34 +134,57 @@ def _checked(reader: Iterable[list[str]], separator: str) -> Iterator[list[str]]
         yield cells
 
 
-def _sheets(data: bytes) -> Iterator[Iterable[list[str]]]:
+def _sheets(data: bytes) -> Iterator[Grid]:
     import fastexcel
 
     try:
         book = fastexcel.read_excel(data)
         for sheet in book.sheet_names:
-            cells = book.load_sheet(sheet, header_row=None, dtypes="string", eager=True)
-            columns = (column.to_pylist() for column in cells.columns)
-            yield [[cell or "" for cell in row] for row in zip(*columns, strict=True)]
+            cells = book.load_sheet(
+                sheet, header_row=None, skip_rows=0, dtypes="string", eager=True
+            )
+            yield [[cell or "" for cell in row] for row in records([cells])]
     except fastexcel.FastExcelError as error:
-        raise ValueError(str(error)) from error
+        raise ValueError(
+            "it is damaged, locked by a password, or not Excel's. Save it again as .xlsx or CSV."
+        ) from error
 
 
-def _parquet_records(data: bytes) -> list[Any]:
+def _parquet_grid(data: bytes) -> Grid:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
-        return pq.read_table(pa.BufferReader(data)).to_pylist()
+        return _arrow_grid(pq.read_table(pa.BufferReader(data)))
     except pa.ArrowException as error:
         raise ValueError(str(error)) from error
 
 
-def _grid(records: list[Any]) -> list[list[str]]:
-    if not all(isinstance(record, dict) for record in records):
+def _arrow_grid(table: "pa.Table") -> Grid:
+    return [table.column_names, *(list(map(_text, row)) for row in records(table.to_batches()))]
+
+
+def _json_grid(text: str) -> Grid:
+    """Records in a list or one to a line, or columns of values by row, as pandas writes them."""
+    text, values, at = text.replace("\r\n", "\n").replace("\r", "\n"), [], 0
+    decoder, next_value = json.JSONDecoder(), re.compile(r"\S").search
+    while found := next_value(text, at):
+        try:
+            value, at = decoder.raw_decode(text, found.start())
+        except json.JSONDecodeError as error:
+            raise ValueError(
+                f"it is not JSON at line {error.lineno}, column {error.colno}. "
+                "Look there for a comment, a missing quote or a comma too many."
+            ) from error
+        values += value if isinstance(value, list) else [value]
+    if not all(isinstance(value, dict) for value in values):
         raise ValueError("it is not a list of records.")
-    header = list(dict.fromkeys(column for record in records for column in record))
-    return [header, *([_text(record.get(column)) for column in header] for record in records)]
+    if len(values) == 1 and all(isinstance(column, dict) for column in values[0].values()):
+        columns = values[0]
+        rows = dict.fromkeys(row for column in columns.values() for row in column)
+        values = [{name: column.get(row) for name, column in columns.items()} for row in rows]
+    header = list(dict.fromkeys(column for record in values for column in record))
+    return [header, *([_text(record.get(column)) for column in header] for record in values)]
 
 
 def _text(value: Any) -> str:

@@ -1,7 +1,5 @@
 """Bytes of any common encoding into text."""
 
-import chardet
-
 # Short texts fit many encodings; leaving out those that nobody uses makes the guess far better.
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -11,5 +9,7 @@ ENCODINGS = (
 
 
 def decode(data: bytes) -> str:
+    import chardet  # most commands read no text
+
     guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
     return data.decode(guess["encoding"] or "cp1252", errors="replace")

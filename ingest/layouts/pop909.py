@@ -27,21 +27,18 @@ def describe(listing: Listing) -> dict[str, Facts]:
                 "work_id": f"pop909:{match[1]}",
                 "quality_tier": "bronze" if is_draft else "silver",
             }
-            for name in () if is_draft else ANNOTATIONS:
-                listing.annotates(f"{path[: -len('NNN.mid')]}{name}.txt", path, f"pop909_{name}")
             if not is_draft:
-                _take_only_key(listing, f"{path[: -len('NNN.mid')]}key_audio.txt", path)
+                folder = path[: -len("NNN.mid")]
+                for name in ANNOTATIONS:
+                    listing.annotates(f"{folder}{name}.txt", path, f"pop909_{name}")
+                _take_only_key(listing, f"{folder}key_audio.txt", path)
     return found
 
 
 def _take_only_key(listing: Listing, path: str, piece_path: str) -> None:
     """Changes of key are timed to the recording, but a song's only key holds for its MIDI too."""
     try:
-        keys = (
-            parse_keys(listing.read(path).decode(errors="replace"))
-            if path in listing.others
-            else []
-        )
+        keys = parse_keys(listing.read(path).decode("latin-1")) if path in listing.others else []
     except NotelakeError as error:
         listing.notices.append(f"{path} was not used as keys. {error}")
         return

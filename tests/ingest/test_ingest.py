@@ -3,6 +3,7 @@ import os
 import shutil
 import tarfile
 import zipfile
+from contextlib import ExitStack
 
 import pytest
 from lakes import one, rows
@@ -22,6 +23,7 @@ from midi_files import (
 from notelake.catalog import contents
 from notelake.catalog.lake import open_lake
 from notelake.features.build import build
+from notelake.ingest import sources
 from notelake.ingest.run import ingest
 from notelake.support.errors import NotelakeError
 
@@ -93,13 +95,31 @@ def test_an_archive_gives_what_its_folder_gives(add, lake, tmp_path, kind):
     ]
 
 
-def test_a_single_file_takes_its_folders_name(lake, tmp_path):
-    folder = write_folder(tmp_path / "mine", unrelated(2))
-    ingest(lake, folder / "0.mid", folder / "1.mid", folder)
-    assert rows(lake, "SELECT corpus, path FROM files ORDER BY 2") == [
-        ("mine", "0.mid"),
-        ("mine", "1.mid"),
+def test_lone_files_are_one_source_under_their_folders_name(lake, tmp_path):
+    files = unrelated(3) | {"0.lab": "0 1 C", "table.csv": "file,title\n1,One"}
+    folder = write_folder(tmp_path / "mine", files | {"more/9.mid": SONG})
+    given = [folder / name for name in ("0.mid", "1.mid", "0.lab", "more")]
+    summaries = ingest(lake, *given, folder, metadata=folder / "table.csv")
+    assert [summary.n_files for summary in summaries] == [2, 1, 4]
+    assert rows(lake, "SELECT path, title FROM files WHERE corpus = 'mine' ORDER BY 1") == [
+        *(("0.mid", None), ("1.mid", "One"), ("2.mid", None), ("more/9.mid", None))
     ]
+
+
+def test_music_that_is_not_read_is_named(add):
+    with pytest.raises(NotelakeError, match=r"no MIDI.*a.zip and 1 more were not read.*b.mscz was"):
+        add({"a.zip": b"", "c/d.tar.gz": b"", "b.mscz": b"", "._b.mscz": b""})
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+def test_names_in_a_zip_from_windows(tmp_path, encoding):
+    name = "我的音乐\\晴天.mid".encode(encoding)
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("x" * len(name), SONG)
+    path.write_bytes(path.read_bytes().replace(b"x" * len(name), name))
+    with ExitStack() as keep_open:
+        [member] = sources.members(sources.Source(path), "", keep_open)
+        assert (member.path, member.open().read()) == ("我的音乐/晴天.mid", SONG)
 
 
 def test_a_second_run_adds_only_what_changed(add, lake, monkeypatch):
@@ -148,6 +168,8 @@ def test_odd_entries_of_a_folder(lake, tmp_path):
     folder = write_folder(tmp_path / "corpus", {os.fsdecode(b"caf\xe9.mid"): SONG})
     (folder / "loop").symlink_to(folder)
     (folder / "dangling.mid").symlink_to("nowhere")
+    (folder / "self.mid").symlink_to("self.mid")
+    write_folder(folder, {".Trash-1000/deleted.mid": SONG})
     os.mkfifo(folder / "pipe.mid")
     with open(folder / "huge.mid", "wb") as file:
         file.truncate(1 << 30)
@@ -158,6 +180,7 @@ def test_odd_entries_of_a_folder(lake, tmp_path):
         ("dangling.mid", "cannot be read: not a regular file"),
         ("huge.mid", "over the limit of 32 MiB"),
         ("pipe.mid", "cannot be read: not a regular file"),
+        ("self.mid", "cannot be read: not a regular file"),
     ]
 
 
@@ -194,9 +217,10 @@ def test_a_cut_archive_is_refused(lake, tmp_path, name, share):
     assert one(lake, "SELECT count(*) FROM files") == 0
 
 
-def test_an_archive_that_expands_too_far_is_refused(lake, tmp_path):
+def test_an_archive_that_expands_too_far_is_refused(lake, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "FREE_EXPANSION_BYTES", 1 << 20)
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_BZIP2) as archive:
-        archive.writestr("a.mid", bytes(257 << 20))
+        archive.writestr("a.mid", bytes(2 << 20))
     with pytest.raises(NotelakeError, match="over 500 times"):
         ingest(lake, tmp_path / "a.zip")
 

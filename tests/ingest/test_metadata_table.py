@@ -1,12 +1,16 @@
 import io
 import json
+import unicodedata
 
 import openpyxl
 import pytest
 from lakes import rows
 from midi_files import random_piece
 
+from notelake.ingest.describe import declarations, describe
+from notelake.ingest.listing import Listing
 from notelake.support.errors import NotelakeError
+from notelake.support.path_matching import PathFinder
 
 FILES = {"a/Étude.mid": random_piece(1), "b/one.mid": random_piece(2), "c/one.mid": random_piece(3)}
 GRID = [
@@ -56,16 +60,32 @@ FORMS = {
     "book.xlsx": workbook(),
     "lines.jsonl": "\n".join(map(json.dumps, RECORDS)),
     "list.json": json.dumps(RECORDS),
+    "columns.json": json.dumps({c[0]: dict(enumerate(c[1:])) for c in zip(*GRID, strict=True)}),
+    "old mac.jsonl": "\r".join(map(json.dumps, RECORDS)),
+    "titled like a column.csv": "MIDI,,,,,\n" + text(),
+    "decomposed.csv": unicodedata.normalize("NFD", text()),
+    "text.xls": text("\t"),
+    "book.csv": workbook(),
 }
 
 
-@pytest.mark.parametrize("name", FORMS)
-def test_every_form_gives_the_same_facts(add, lake, tmp_path, name):
-    (tmp_path / name).write_bytes(
-        FORMS[name].encode() if isinstance(FORMS[name], str) else FORMS[name]
-    )
-    add(FILES, metadata=tmp_path / name)
+def stated(path, content):
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    found = describe(Listing("mine", piece_paths=list(FILES)), declarations(None, None, None, path))
+    return {path: description.stated for path, description in found.items()}
+
+
+def test_a_table_gives_its_facts_to_the_files_that_it_names(add, lake, tmp_path):
+    (table := tmp_path / "t.csv").write_text(text())
+    add(FILES, metadata=table)
     assert rows(lake, QUERY) == EXPECTED
+    with pytest.raises(NotelakeError, match=r"No row of .* names a file of other"):
+        add({"elsewhere.mid": random_piece(4)}, "other", metadata=table)
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_facts(tmp_path, name):
+    assert stated(tmp_path / name, FORMS[name]) == stated(tmp_path / "clean.csv", text())
 
 
 def test_a_table_in_the_folder_is_found_and_beats_the_option(add, lake):
@@ -86,10 +106,24 @@ def test_a_table_in_the_folder_is_found_and_beats_the_option(add, lake):
         ('path,title\nb/one.mid,"Hey\nc/one.mid,Jude\n', "quote in row 2 is never closed"),
         ("path,license,License\nb/one.mid,MIT,MIT", "two columns named license"),
         ("title,license\nx,MIT", "no header row with a column named path"),
-        ("path,title\nelsewhere.mid,x", "No row of .* names a file"),
+        ("", "is empty"),
+        ("PK\3\4", "damaged.*Save it again"),
     ],
 )
-def test_an_unclear_table_is_refused_with_the_cause(add, tmp_path, table, message):
-    (tmp_path / "t.csv").write_text(table)
+def test_an_unclear_table_is_refused_with_the_cause(tmp_path, table, message):
     with pytest.raises(NotelakeError, match=message):
-        add(FILES, metadata=tmp_path / "t.csv")
+        stated(tmp_path / "t.csv", table)
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [
+        ("7", "x/007.mid"),
+        ("It’s – mine", "It's - mine.mid"),
+        ('"C:\\Music\\y\\a.mid"', "y/a.mid"),
+        ("b.mid", "y/b.mid"),
+    ],
+)
+def test_paths_as_programs_change_them(typed, found):
+    paths = ["x/007.mid", "It's - mine.mid", "x/a.mid", "y/a.mid", "y/b.mid", "y/b.mid.bak"]
+    assert PathFinder(paths).find(typed) == [found]

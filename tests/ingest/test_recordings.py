@@ -1,3 +1,4 @@
+import io
 import tarfile
 
 import numpy as np
@@ -13,8 +14,10 @@ from notelake.catalog.lake import open_lake
 from notelake.catalog.splits import split
 from notelake.catalog.takedown import block
 from notelake.features.build import build
+from notelake.ingest.layouts import medleydb
 from notelake.ingest.listing import Listing
 from notelake.ingest.run import ingest
+from notelake.ingest.sources import Member
 from notelake.ingest.stems import recordings_of
 from notelake.music.audio import SAMPLE_RATE, read_audio
 
@@ -136,6 +139,13 @@ def test_labels_come_from_a_tar_and_a_second_run_adds_nothing(lake, tmp_path):
     version = one(lake, "SELECT max(version) FROM history")
     assert ingest(lake, tmp_path / "all.tar")[0].n_new == 0
     assert one(lake, "SELECT max(version) FROM history") == version
+
+
+def test_another_corpus_with_a_metadata_yaml_is_not_taken_for_medleydb():
+    slakh = Member("T/metadata.yaml", 0, lambda: io.BytesIO(b"stems: {S00: {inst_class: Bass}}"))
+    listing = Listing("slakh", audio_paths=["T/mix.wav"], recordings={"T/mix": "T/mix.wav"})
+    listing.others[slakh.path] = slakh
+    assert medleydb.describe(listing) == {}
 
 
 def test_the_medleydb_and_musdb_layouts(lake, add):
