@@ -11,7 +11,6 @@ import sys
 import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -37,21 +36,17 @@ from notelake.inference.measures.key import match_keys
 from notelake.inference.measures.rhythm import beat_f1
 from notelake.inference.render_stems import render_stems
 from notelake.inference.song.band.styles import style_names
-from notelake.inference.song.sag.backing import SHIPPED
-from notelake.inference.song.sag.loading import load_player
+from notelake.inference.song.sag.loading import SHIPPED, load_player
 from notelake.inference.song.sag.long_form import GAIN, accompany, audio_of
-from notelake.inference.song.sag.passes import passes as windows_of
+from notelake.inference.song.sag.passes import passes
 from notelake.inference.song.sag.prompts import spelled_out
 from notelake.ingest.run import ingest
 from notelake.models.sag.config import RECIPES
-from notelake.models.sag.diffusion import passes, sample
 from notelake.music.audio import SAMPLE_RATE, mono
 from notelake.music.chords import parse_chord
 from notelake.music.keys import parse_key
 from notelake.music.song import Section
-from notelake.training.checkpoints import (
-    read_checkpoint,
-)
+from notelake.training.checkpoints import read_checkpoint
 from notelake.training.run import train
 
 FURTHER_STYLES = (
@@ -192,7 +187,7 @@ def note(found, song, audio, excerpt):
     labels = [section.text.split("\t")[0] for section in sections]
     outer = {span.start for span in spans}
     inner = {
-        own.made.start for own in windows_of(spans, labels, due, RECIPES["sag-small"].context)
+        own.made.start for own in passes(spans, labels, due, RECIPES["sag-small"].context)
     } - outer
     for name, frames in (("sections", outer - {0}), ("windows", inner)):
         found[f"dB over 2 s and over a frame between {name}"] += steps_db(mono(audio), frames)
@@ -214,7 +209,7 @@ def ablations(_, work, run):
         load_player(read_checkpoint(run)),
         list(held_out(work, "test", N_EXCERPTS, EXCERPT_S)),
     )
-    names = list(player.network.config.conditions)
+    names = list(player.config.conditions)
     report("true", [song.measures(song.backing) for song in excerpts])
     for without in ([], *([name] for name in names), names):
         report(
@@ -296,23 +291,22 @@ def picture(_, work, run):
 def speed(_, work, run):
     """Against 100 steps of three separate passes, each of which works everything out again."""
 
-    def separately(model, given, sampling):
-        each = passes(model, given, sampling)
-        return lambda noisy, t: sum(weight * model(noisy, t, own) for weight, own in each)
+    player = load_player(read_checkpoint(run))
 
-    player, excerpts = (
-        load_player(read_checkpoint(run)),
-        list(held_out(work, "test", N_TIMED, RATED_S)),
-    )
-    slow = replace(player, sampling=replace(player.sampling, steps=100))
-    for name, own, sampler in (
-        ("ours", player, sample),
-        ("plain", slow, partial(sample, guide=separately)),
-    ):
+    def separately(guidance):
+        return lambda noisy, t: sum(player.guided([term])(noisy, t) for term in three(guidance))
+
+    def three(guidance):
+        """With the term whose weight is zero, which plain guidance works out too."""
+        return [*guidance, (0.0, replace(guidance[-1][1], kept=frozenset()))][:3]
+
+    excerpts = list(held_out(work, "test", N_TIMED, RATED_S))
+    slow = replace(player, guided=separately, sampling=replace(player.sampling, steps=100))
+    for name, own in (("ours", player), ("plain", slow)):
         rows = []
         for song in excerpts:
             roadmap, started = song.roadmap(), time.process_time()
-            take = accompany(own, roadmap, sampler=sampler)
+            take = accompany(own, roadmap)
             cpu_s, audio = time.process_time() - started, audio_of(own, take, roadmap.seconds)
             rows.append([cpu_s, *song.measures(audio)[:2], *rated(audio)])
         report(f"{name}: CPU seconds, Rhythm F1, Chord F1, CE, CU, PC, PQ", rows)

@@ -20,7 +20,7 @@ from ..features.shard_format import Shards
 from ..models.sag.config import CONDITIONS, RECIPES, Recipe, SagConfig, Size, config_from
 from ..models.sag.diffusion import squared_errors
 from ..models.sag.network import Accompanist
-from ..models.sag.text import vocabulary_of
+from ..models.sag.terms import vocabulary_of
 from ..support.errors import NotelakeError
 from .sag_crops import Crop, Crops
 from .task import Batch, Loss, Setup, settings_as
@@ -93,8 +93,10 @@ class SagTask:
 
     def loss(self, model: nn.Module, batch: Batch) -> Loss:
         """Of the frames that are to be made: the sampler is given the others."""
-        clean, counts = self.network.standardized(batch["latents"]), batch["mask"] & ~batch["known"]
-        total = (squared_errors(model, clean, batch, self.recipe.noise_logit) * counts).sum()
+        clean = (batch["latents"] - self.network.centre) / self.network.spread
+        errors = squared_errors(model, clean, batch | {"latents": clean}, self.recipe.noise_logit)
+        counts = batch["mask"] & ~batch["known"]
+        total = (errors * counts).sum()
         return Loss(total / counts.sum().clamp(min=1), total, counts.sum(), {})
 
     def baselines(self) -> dict[str, float]:
@@ -110,8 +112,8 @@ class SagTask:
             name: torch.from_numpy(np.stack([crop.arrays[name] for crop in crops]))
             for name in crops[0].arrays
         }
-        ids = [torch.stack([self.network.text.ids_of(p) for p in crop.prompts]) for crop in crops]
-        return batch | {"text": pad_sequence(ids, batch_first=True)}
+        ids = [np.stack([self.network.text.ids_of(p) for p in crop.prompts]) for crop in crops]
+        return batch | {"text": pad_sequence([*map(torch.from_numpy, ids)], batch_first=True)}
 
     def _standardize(self) -> None:
         n_crops = min(N_SURVEYED_CROPS, len(self.train.rows))

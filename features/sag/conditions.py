@@ -4,6 +4,7 @@ Training gives `conditions` the labels of a recording, and inference those of a 
 """
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from ...music.chords import harte, parse_chord
 from ...music.label_files import Label
 from ...music.song import Song
 from ..audio import top_pitches as cqt
+from ..audio.pitch import track_pitch
 
 VERSION = 1
 HOP, N_FRAMES = 2048, 1024  # those of Stable Audio Open's latents
@@ -90,21 +92,22 @@ def labels_of_song(song: Song) -> dict[str, list[Label]]:
     }
 
 
-def roadmap_of(labels: dict[str, list[Label]], vocal: np.ndarray) -> Roadmap:
-    """`vocal` is mono at 44.1 kHz, and as long as the song. Its pitch is tracked unless labelled."""
+def roadmap_of(
+    labels: dict[str, list[Label]], vocal: np.ndarray, wanted: Container[str] = ("pitch", "cqt")
+) -> Roadmap:
+    """`vocal` is mono at 44.1 kHz, and as long as the song. Its pitch is tracked unless labelled.
+
+    The two conditions that take long to hear are silent unless they are `wanted`.
+    """
     seconds, beats, chords = len(vocal) / SAMPLE_RATE, labels["beats"], labels["chords"]
     downbeats = [beat for beat in beats if beat.value] or labels.get("downbeats", [])
     chromas = {}
     for name in {chord.text for chord in chords}:
         chord = parse_chord(name)
         chromas[name] = np.isin(np.arange(12), list(chord.pitch_classes if chord else ()))
-    if "vocal_pitch" in labels:
-        pitch_s, pitch_hz = (
-            np.array([frame[i] for frame in labels["vocal_pitch"]]) for i in (0, 3)
-        )
-    else:
-        from ..audio.pitch import track_pitch
-
+    pitch_s = np.array([frame.start_s for frame in labels.get("vocal_pitch", ())])
+    pitch_hz = np.array([frame.value for frame in labels.get("vocal_pitch", ())])
+    if "pitch" in wanted and "vocal_pitch" not in labels:
         track = track_pitch(vocal, SAMPLE_RATE)
         pitch_s, pitch_hz = track.times_s, track.pitch_hz * track.is_voiced
     return Roadmap(
@@ -116,7 +119,7 @@ def roadmap_of(labels: dict[str, list[Label]], vocal: np.ndarray) -> Roadmap:
         _prompted(labels["sections"], labels.get("captions", []), seconds),
         pitch_s,
         pitch_hz,
-        cqt.top_pitches(vocal),
+        cqt.top_pitches(vocal) if "cqt" in wanted else np.zeros((cqt.N_KEPT, 0), np.uint8),
     )
 
 

@@ -1,24 +1,22 @@
-"""The transformer and its text encoder: Stable Audio Open's, or new ones."""
+"""The transformer and its text encoder: Stable Audio Open's, or small new ones in its layout."""
 
 from pathlib import Path
 from typing import Any
 
 import torch
-from diffusers import StableAudioDiTModel  # type: ignore[attr-defined]
-from diffusers.models.attention import FeedForward
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 from ...support.errors import NotelakeError
-from .config import Size
-from .text import StableAudioText, Words
+from .config import TIME_WAVES, Size
+from .text import StableAudioText
 
-TIME_WIDTH, FASTEST_TIME_WAVE = 32, 4.0
 STABLE_AUDIO_WINDOW_S = 1024 * 2048 / 44_100
 
 
 def pretrained(source: str, frozen_self_attention: bool) -> tuple[Any, StableAudioText]:
     """Frozen, but for self-attention."""
-    from diffusers import StableAudioProjectionModel  # type: ignore[attr-defined]
+    from diffusers import StableAudioDiTModel, StableAudioProjectionModel  # type: ignore[attr-defined]
     from transformers import AutoTokenizer, T5EncoderModel
 
     if Path(source).is_absolute() and not Path(source).is_dir():
@@ -41,30 +39,55 @@ def pretrained(source: str, frozen_self_attention: bool) -> tuple[Any, StableAud
         ) from error
     for block in dit.transformer_blocks:
         block.attn1.requires_grad_(not frozen_self_attention)
-    return dit, StableAudioText(tokenizer, encoder, projection, STABLE_AUDIO_WINDOW_S)
+    # transformers keeps the precision of the file, where diffusers loads float32.
+    return dit, StableAudioText(tokenizer, encoder.float(), projection, STABLE_AUDIO_WINDOW_S)
 
 
-def from_scratch(
-    size: Size, n_latents: int, n_outputs: int, vocabulary: list[str]
-) -> tuple[Any, Words]:
-    dit: Any = StableAudioDiTModel(
-        in_channels=n_latents,
-        out_channels=n_outputs,
-        num_layers=size.n_blocks,
-        attention_head_dim=size.width // size.n_heads,
-        num_attention_heads=size.n_heads,
-        num_key_value_attention_heads=1,
-        cross_attention_dim=size.text_width,
-        cross_attention_input_dim=size.text_width,
-        time_proj_dim=TIME_WIDTH,
-        global_states_input_dim=1,
-    )
-    # These would cost a small model a quarter of its time, and add nothing to its linear maps.
-    dit.preprocess_conv = dit.postprocess_conv = None
-    dit.global_proj = dit.cross_attention_proj = nn.Identity()
-    # Frozen weights are not saved, so this one must not be random.
-    dit.time_proj.weight.data = torch.linspace(0.1, FASTEST_TIME_WAVE, TIME_WIDTH // 2)
-    nn.init.zeros_(dit.proj_out.weight)
-    for block in dit.transformer_blocks:
-        block.ff = FeedForward(size.width, activation_fn="swiglu", inner_dim=size.hidden)
-    return dit, Words(vocabulary, size.text_width)
+class SmallTransformer(nn.Module):
+    """The layers of diffusers' StableAudioDiTModel by their names, which AdaptedBlock runs.
+
+    Its outer convolutions and projections are left out. They would cost a small model a quarter
+    of its time, and add nothing to its linear maps.
+    """
+
+    def __init__(self, size: Size, n_inputs: int, n_outputs: int) -> None:
+        super().__init__()
+        self.time_proj = nn.Module()
+        self.time_proj.register_buffer("weight", torch.tensor(TIME_WAVES), persistent=False)
+        self.timestep_proj = nn.Sequential(
+            nn.Linear(2 * len(TIME_WAVES), size.width), nn.SiLU(), nn.Linear(size.width, size.width)
+        )
+        self.global_proj = self.cross_attention_proj = nn.Identity()
+        self.proj_in = nn.Linear(n_inputs, size.width, bias=False)
+        self.transformer_blocks = nn.ModuleList(_Block(size) for _ in range(size.n_blocks))
+        self.proj_out = nn.Linear(size.width, n_outputs, bias=False)
+        nn.init.zeros_(self.proj_out.weight)
+
+
+class _Block(nn.Module):
+    def __init__(self, size: Size) -> None:
+        super().__init__()
+        self.norm1, self.norm2, self.norm3 = (nn.LayerNorm(size.width) for _ in range(3))
+        self.attn1 = _Attention(size, size.width, size.width)
+        self.attn2 = _Attention(size, size.text_width, size.width // size.n_heads)
+        self.ff = nn.Sequential()
+        self.ff.net = nn.Sequential(_Gated(size), nn.Identity(), nn.Linear(size.hidden, size.width))
+
+
+class _Attention(nn.Module):
+    def __init__(self, size: Size, source_width: int, key_width: int) -> None:
+        super().__init__()
+        self.heads = size.n_heads
+        self.to_q = nn.Linear(size.width, size.width, bias=False)
+        self.to_k, self.to_v = (nn.Linear(source_width, key_width, bias=False) for _ in range(2))
+        self.to_out = nn.ModuleList([nn.Linear(size.width, size.width, bias=False)])
+
+
+class _Gated(nn.Module):
+    def __init__(self, size: Size) -> None:
+        super().__init__()
+        self.proj = nn.Linear(size.width, 2 * size.hidden)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        values, gates = self.proj(hidden).chunk(2, -1)
+        return values * F.silu(gates)

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from .config import rotary_angles
+
 Turns = tuple[Tensor, Tensor]  # cosines and signed sines, by position
-ROTARY_BASE = 10_000
 NEARBY_FRAMES = 5
 
 
@@ -39,7 +40,7 @@ class Adapter(nn.Module):
 
 
 class AdaptedBlock(nn.Module):
-    """The weights are diffusers' own. Its processors take one prompt and cache nothing."""
+    """It runs the block's layers itself: diffusers' processors take one prompt and cache nothing."""
 
     def __init__(self, block: Any, number: int, condition_width: int, is_local: bool) -> None:
         super().__init__()
@@ -69,11 +70,11 @@ class AdaptedBlock(nn.Module):
     def _cross(self, hidden: Tensor, context: Context) -> Tensor:
         cross = self.block.attn2
         query = self._heads(cross.to_q(hidden))
-        text_key, text_value, *own = self._keys_and_values(context)
+        text_key, text_value, *of_conditions = self._keys_and_values(context)
         heard = _attend(query, text_key, text_value, context.text_mask)
         if self.adapter:
             nearness = None if context.nearness is None else context.nearness[..., 1:]
-            followed = _attend(turned(query, context.turns), own[0], own[1], nearness)
+            followed = _attend(turned(query, context.turns), *of_conditions, mask=nearness)
             heard = heard + self.adapter.to_out(followed)
         return cross.to_out[0](heard)
 
@@ -96,8 +97,7 @@ class AdaptedBlock(nn.Module):
 
 
 def turns_of(n_positions: int, width: int, device: torch.device) -> Turns:
-    speeds = ROTARY_BASE ** (-torch.arange(0, width, 2, device=device) / width)
-    angles = torch.arange(n_positions, device=device)[:, None] * speeds
+    angles = torch.tensor(rotary_angles(n_positions, width), dtype=torch.float32, device=device)
     return angles.cos().repeat(1, 2), torch.cat([-angles.sin(), angles.sin()], 1)
 
 
@@ -108,13 +108,6 @@ def turned(heads: Tensor, turns: Turns) -> Tensor:
     lead, rest = heads.split([width, heads.shape[-1] - width], -1)
     lead = torch.addcmul(lead * cosines, lead.roll(width // 2, -1), sines).to(heads.dtype)
     return torch.cat([lead, rest], -1) if rest.numel() else lead
-
-
-def nearness_of(n_positions: int, n_heads: int, device: torch.device) -> Tensor:
-    """Each head has its reach, from 2 to 64 frames. The leading token is near to all."""
-    places = torch.arange(n_positions, device=device)
-    distances = (places[:, None] - places).abs() * (places > 0) * (places[:, None] > 0)
-    return -distances / torch.logspace(1, 6, n_heads, 2, device=device)[None, :, None, None]
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:

@@ -1,9 +1,16 @@
-"""The accompanist's two presets, and what can be set in them."""
+"""The accompanist's two presets, what can be set in them, and their fixed tables. No torch."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 CONDITIONS = ("rhythm", "pitch", "structure", "reference", "chords")
+LINEAR_CONDITIONS = ("reference", "structure")  # the others are encoded by three convolutions
+ROTARY_BASE = 10_000
+# Of a backbone that is trained from scratch:
+TIME_WAVES = np.linspace(0.1, 4.0, 16, dtype=np.float32)  # turns from t = 0 to 1
+SECOND_NEIGHBOUR = 0.6  # how much a latent moves with it, against the first
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,6 @@ class Sampling:
     highest_noise: float  # as a multiple of the signal
     lowest_noise: float
     churn: float  # 0 follows the ODE, and 1 the SDE
-    temperature: float = 1.0  # a factor on all noise that is drawn
     negative_prompt: str = ""
 
 
@@ -57,6 +63,18 @@ class SagConfig:
 
 def config_from(stored: dict[str, Any]) -> SagConfig:
     return replace(SagConfig(**stored), size=stored["size"] and Size(**stored["size"]))
+
+
+def rotary_angles(n_positions: int, width: int) -> np.ndarray:
+    """(positions, width / 2)."""
+    return np.outer(np.arange(n_positions), ROTARY_BASE ** (-np.arange(0, width, 2) / width))
+
+
+def nearness_of(n_positions: int, n_heads: int) -> np.ndarray:
+    """A bias of attention. Heads reach from 2 to 64 frames, and the leading token is near to all."""
+    places = np.arange(n_positions)
+    distances = np.abs(places[:, None] - places) * (places > 0) * (places[:, None] > 0)
+    return (-distances / np.logspace(1, 6, n_heads, base=2)[:, None, None]).astype(np.float32)
 
 
 RECIPES = {

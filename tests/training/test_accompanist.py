@@ -12,15 +12,17 @@ from songs import TWINKLE, song_of
 from notelake.catalog.splits import split
 from notelake.features.sag.conditions import FRAME_S, conditions
 from notelake.features.sag.frames import READERS, frames_of, n_channels
+from notelake.features.sag.network import SmallAccompanist
 from notelake.features.shard_writer import write_shards
 from notelake.inference.render_stems import render_stems
-from notelake.inference.song.sag.loading import load_player
+from notelake.inference.song.sag.loading import in_torch, load_player
 from notelake.inference.song.sag.long_form import accompany, audio_of
 from notelake.ingest.run import ingest
-from notelake.models.sag.config import RECIPES, SagConfig, Sampling
-from notelake.models.sag.diffusion import guided, passes, sample
-from notelake.models.sag.network import Accompanist, signal_and_noise
-from notelake.models.sag.text import Words, vocabulary_of
+from notelake.models.sag.config import RECIPES, SagConfig, Sampling, Size
+from notelake.models.sag.diffusion import given_of, guided
+from notelake.models.sag.network import Accompanist
+from notelake.models.sag.sampling import Window, guidance_of, sample
+from notelake.models.sag.terms import numbered, term_ids, vocabulary_of
 from notelake.music.song_midi import piece_of
 from notelake.support.errors import NotelakeError
 from notelake.training.checkpoints import read_checkpoint
@@ -46,21 +48,26 @@ def home(tmp_path_factory):
     return home
 
 
+def window_of(n_latents, **channels):
+    """12 frames in three sections."""
+    random = np.random.default_rng(0)
+    return Window(
+        ["folk", "rock", "folk rock"],
+        np.arange(12) // 4,
+        random.standard_normal((12, n_latents), np.float32),
+        np.arange(12) < 3,
+        {name: random.random((n, 12), np.float32) for name, n in channels.items()},
+        frozenset([*channels, "reference"]),
+    )
+
+
 def adapted(home, awake=False):
-    """A network with 12 frames in three sections."""
     torch.manual_seed(0)
     config = SagConfig(2, {"chords": (12, 4), "reference": (3, 4)}, backbone=str(home / "backbone"))
     network = Accompanist(config).eval()
     for block in network.blocks if awake else ():
         torch.nn.init.normal_(block.adapter.to_out.weight)
-    given = {
-        "text": torch.stack([network.text.ids_of(p) for p in ("folk", "rock", "folk rock")])[None],
-        "prompt_ids": torch.arange(12)[None] // 4,
-        "chords": torch.rand(1, 12, 12),
-        "latents": torch.randn(1, 12, 2),
-        "known": torch.arange(12)[None] < 3,
-        "kept": torch.ones(1, 2),
-    }
+    given = given_of(network, window_of(2, chords=12))
     return network, given, torch.randn(1, 12, 2), torch.tensor([0.4])
 
 
@@ -97,26 +104,43 @@ def test_each_section_hears_its_own_prompt_and_no_dropped_condition(home):
 
 @torch.no_grad()
 def test_batched_and_cached_guidance_is_equation_1(home):
-    network, given, noisy, t = adapted(home, awake=True)
-    sampling = RECIPES["sag-sao"].sampling
-    neither, text, both = (network(noisy, t, own) for _, own in passes(network, given, sampling))
-    velocity = guided(network, given, sampling)
-    velocity(-noisy, t / 2)  # fills the cache
+    network, _, noisy, t = adapted(home, awake=True)
+    guidance = guidance_of(window_of(2, chords=12), RECIPES["sag-sao"].sampling)
+    neither, text, both = (network(noisy, t, given_of(network, own))[0] for _, own in guidance)
+    velocity = guided(network, guidance)
+    velocity(-noisy[0].numpy(), 0.2)  # fills the cache
     expected = neither + 7 * (text - neither) + 1.5 * (both - text)
-    assert torch.allclose(velocity(noisy, t), expected, atol=1e-4)
+    assert np.allclose(velocity(noisy[0].numpy(), 0.4), expected, atol=1e-4)
     assert not torch.allclose(neither, text) and not torch.allclose(text, both)
 
 
+@pytest.mark.parametrize("channels", [{"chords": 12, "structure": 8}, {}])
+def test_numpy_gives_the_v_that_torch_does(channels, monkeypatch):
+    monkeypatch.setattr("notelake.models.devices.has_bfloat16", lambda _: False)
+    widths = {name: (n, 4) for name, n in (channels and channels | {"reference": 7}).items()}
+    config = SagConfig(6, widths, Size(16, 2, 2, 24, 8), 2, ["folk", "rock", "folk rock"])
+    random = np.random.default_rng(0)
+    weights = {
+        name: random.normal(0, 0.3, weight.shape)
+        for name, weight in Accompanist(config).state_dict().items()
+    }
+    window = replace(window_of(6, **channels), kept=frozenset(widths))
+    guidance = guidance_of(window, Sampling(1, 3.0, 1.5, 1, 1, 0))
+    ours = SmallAccompanist(config, config.size, weights, 12).guided(guidance)
+    theirs = in_torch(config, weights)(guidance)
+    for t in (0.05, 0.95):
+        assert np.allclose(ours(window.latents, t), theirs(window.latents, t), atol=1e-3)
+
+
 @pytest.mark.parametrize("churn", [0, 1])
-def test_the_sampler_draws_from_what_the_velocity_describes(home, churn):
+def test_the_sampler_draws_from_what_the_velocity_describes(churn):
     def normal(noisy, t):  # exact, for a mean of 1 and a spread of 0.5
-        signal, noise = signal_and_noise(t)
+        signal, noise = np.cos(t * np.pi / 2), np.sin(t * np.pi / 2)
         clean = 1 + signal / 4 * (noisy - signal) / (signal**2 / 4 + noise**2)
         return (signal * noisy - clean) / noise
 
-    given = {"latents": torch.full((1, 4000, 2), 9.0), "known": torch.arange(4000)[None] < 5}
-    sampling, random = Sampling(24, 1, 1, 80, 0.02, churn), np.random.default_rng(0)
-    made = sample(adapted(home)[0], given, sampling, random, lambda *_: normal)[0]
+    window = replace(window_of(2), latents=np.full((4000, 2), 9.0), known=np.arange(4000) < 5)
+    made = sample(normal, window, Sampling(24, 1, 1, 80, 0.02, churn), np.random.default_rng(0))
     assert (made[:5] == 9).all()
     assert (made[5:].mean(), made[5:].std()) == pytest.approx((1, 0.5), abs=0.035)
 
@@ -143,8 +167,10 @@ def test_half_the_windows_that_open_with_an_intro_look_backwards():
 def test_words_are_learned_from_captions_without_their_tempo_or_key():
     vocabulary = vocabulary_of(["Pop, no drums, slow at 70 BPM, in F# minor"] * 3 + ["rare"])
     assert set(vocabulary) == {"pop", "no", "drums", "no drums"}
-    ids_of = Words(vocabulary, 4).ids_of
-    assert ids_of("rare, NO DRUMS").equal(ids_of("no drums")) and not ids_of("").any()
+    rare, plain, empty = (
+        term_ids(prompt, numbered(vocabulary)) for prompt in ("rare, NO DRUMS", "no drums", "")
+    )
+    assert (rare == plain).all() and plain.any() and not empty.any()
 
 
 def test_the_small_preset_learns_and_can_be_tuned_further(home, tmp_path):
@@ -180,7 +206,7 @@ def test_the_baselines_are_settings(home, tmp_path, names):
     settings = TINY | {"conditions": names}
     train(home / "mel", "sag-small", tmp_path, 3, batch_size=2, context=64, settings=settings)
     player, song = load_player(read_checkpoint(tmp_path)), roadmap([("verse", 1)])
-    assert set(player.network.config.conditions) == set(names.split(", ")) - {"none"}
+    assert set(player.config.conditions) == set(names.split(", ")) - {"none"}
     vocals = np.random.default_rng(0).normal(0, [[0.001], [0.3]], (2, 88_200)).astype(np.float32)
     quiet, loud = (accompany(player, song, vocal=vocal).latents for vocal in vocals)
     assert (quiet != loud).any() == (names == "vocal")

@@ -3,9 +3,9 @@
 import io
 import json
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -20,12 +20,10 @@ from .. import facts
 from ..backings import STEM, Brief
 from ..credits import fitted_credit
 from ..folder import Kept, SongFolder, sha256_of
+from .loading import SHIPPED, Player, load_player
+from .long_form import Take, accompany, audio_of
 from .prompts import spelled_out
 
-if TYPE_CHECKING:
-    from .loading import Player
-
-SHIPPED = Path(__file__).parent / "sag-small.safetensors"
 LATENTS, FORMAT = "backing.npz", 1
 
 
@@ -40,16 +38,9 @@ def backing(brief: Brief, folder: SongFolder) -> Kept:
     for section in sections_named(song, brief.retake):
         retakes[section] = retakes.get(section, 0) + 1
     vocal = mono(brief.vocal())
-
-    @cache
-    def player() -> "Player":
-        from .loading import load_player
-
-        return load_player(checkpoint)
+    player = cache(partial(load_player, checkpoint))  # not at all, if nothing is out of date
 
     def generate() -> bytes:
-        from .long_form import Take, accompany
-
         is_same = latents is not None and about["model"] == model
         earlier = Take(np.asarray(latents), about["digests"]) if is_same else None
         roadmap = song_roadmap(player(), song, vocal)
@@ -59,8 +50,6 @@ def backing(brief: Brief, folder: SongFolder) -> Kept:
         return buffer.getvalue()
 
     def decode() -> bytes:
-        from .long_form import Take, audio_of
-
         return wav_bytes(audio_of(player(), Take(_read(kept.data, path)[0], []), seconds))
 
     inputs = facts.of(song, *facts.CLOCK, "chords", "sections", "style")
@@ -72,14 +61,14 @@ def backing(brief: Brief, folder: SongFolder) -> Kept:
     return folder.keep(STEM, inputs, decode, kept.credits, facts.CLOCK)
 
 
-def song_roadmap(player: "Player", song: Song, vocal: np.ndarray) -> Roadmap:
+def song_roadmap(player: Player, song: Song, vocal: np.ndarray) -> Roadmap:
     """A pretrained text encoder gets the writer's own words."""
-    if player.network.config.size:
+    if player.config.size:
         sections = zip(song.sections, spelled_out(song.sections), strict=True)
         song = replace(song, sections=tuple(replace(s, style=prompt) for s, prompt in sections))
     n_samples = round(song.timeline.end_s * SAMPLE_RATE)
     vocal = np.pad(vocal[:n_samples], (0, max(n_samples - len(vocal), 0)))
-    return roadmap_of(labels_of_song(song), vocal)
+    return roadmap_of(labels_of_song(song), vocal, player.config.conditions)
 
 
 def sections_named(song: Song, names: tuple[str, ...]) -> set[int]:

@@ -1,12 +1,12 @@
 """A whole song's backing, section by section. It is joined as latents, so the joins cannot click."""
 
 import hashlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 
 import numpy as np
-import torch
+from threadpoolctl import threadpool_limits
 
 from ....features.sag.codecs import vocal_latents
 from ....features.sag.conditions import (
@@ -18,9 +18,7 @@ from ....features.sag.conditions import (
     window_of,
 )
 from ....features.sag.frames import frames_of
-from ....models.devices import mixed_precision
-from ....models.sag.diffusion import sample
-from ....models.sag.network import Given
+from ....models.sag.sampling import Window, guidance_of, sample
 from ....music.audio import SAMPLE_RATE
 from ....support.errors import NotelakeError
 from ....support.progress import progress
@@ -46,18 +44,15 @@ def accompany(
     earlier: Take | None = None,
     without: Collection[str] = (),
     vocal: np.ndarray | None = None,
-    sampler: Callable[..., torch.Tensor] = sample,
 ) -> Take:
     """Sections that are as in this player's `earlier` take are kept, and the others fitted to them.
 
     `retakes` counts, by section, how often it was asked for again. `without` leaves conditions out.
     """
-    network, n, retakes = player.network, player.context, retakes or {}
-    names, device = list(network.config.conditions), network.centre.device
-    if unknown := set(without) - set(names):
+    names, retakes = player.config.conditions.keys(), retakes or {}
+    if unknown := set(without) - names:
         raise NotelakeError(f"This accompanist has no condition called {min(unknown)}.")
-    spans, labels = section_spans(roadmap), [section.label for section in roadmap.sections]
-    curves = _song_frames(player, roadmap, vocal)
+    spans, curves = section_spans(roadmap), _song_frames(player, roadmap, vocal)
     seeds = [[seed, i, retakes.get(i, 0)] for i in range(len(spans))]
     shared = [asdict(player.sampling), sorted(without)]
     digests = [
@@ -68,28 +63,31 @@ def accompany(
     section_at = np.repeat(np.arange(len(spans)), [len(span) for span in spans])
     known = np.logical_not(due)[section_at][None]
     latents = np.zeros((player.codec.n_latents, len(section_at)), np.float16)
-    latents += window_of(earlier.latents, 0, len(section_at)) * known if earlier else 0
-    texts = torch.stack([network.text.ids_of(section.prompt) for section in roadmap.sections])
+    if earlier:
+        latents += window_of(earlier.latents, 0, len(section_at)) * known
 
-    def given_at(first: int) -> Given:
+    def window_at(first: int, n: int) -> Window:
         ids = section_at.take(np.arange(first, first + n), mode="clip")
-        arrays = {name: window_of(curve, first, n) for name, curve in curves.items()} | {
-            "latents": window_of(latents, first, n).T.astype(np.float32),
-            "known": window_of(known, first, n)[0] & ("reference" not in without),
-            "prompt_ids": ids - ids[0],
-        }
-        is_given = dict.fromkeys(names, True) | {"reference": arrays["known"].any()}
-        arrays["kept"] = np.array([is_given[k] and k not in without for k in names], np.float32)
-        tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
-        tensors["text"] = texts[ids[0] : ids[-1] + 1]
-        return {name: tensor[None].to(device) for name, tensor in tensors.items()}
+        is_given = window_of(known, first, n)[0] & ("reference" not in without)
+        absent = {*without} if is_given.any() else {*without, "reference"}
+        return Window(
+            [section.prompt for section in roadmap.sections[ids[0] : ids[-1] + 1]],
+            ids - ids[0],
+            (np.ascontiguousarray(window_of(latents, first, n).T) - player.centre) / player.spread,
+            is_given,
+            {name: window_of(curve, first, n) for name, curve in curves.items()},
+            frozenset(names - absent),
+        )
 
-    planned = passes(spans, labels, due, n)
-    with progress("Accompanying", len(planned)) as advance, mixed_precision(device):
+    labels = [section.label for section in roadmap.sections]
+    planned, sampling = passes(spans, labels, due, player.context), player.sampling
+    with progress("Accompanying", len(planned)) as advance, threadpool_limits(1, "blas"):
         for section, first, made in planned:
+            window = window_at(first, player.context)
+            velocity = player.guided(guidance_of(window, sampling))
             random = np.random.default_rng([*seeds[section], made.start])
-            window = sampler(network, given_at(first), player.sampling, random)[0].cpu().numpy()
-            latents[:, made.start : made.stop] = window[made.start - first : made.stop - first].T
+            drawn = sample(velocity, window, sampling, random)[made.start - first :][: len(made)]
+            latents[:, made.start : made.stop] = (drawn * player.spread + player.centre).T
             known[:, made.start : made.stop] = True
             advance(1, labels[section])
     return Take(latents, digests)
@@ -113,7 +111,7 @@ def _song_frames(
     player: Player, roadmap: Roadmap, vocal: np.ndarray | None
 ) -> dict[str, np.ndarray]:
     """From windows that overlap by half, since the pulse is only guessed at a window's edges."""
-    names, parts, half = player.network.config.conditions, [], N_FRAMES // 2
+    names, parts, half = player.config.conditions, [], N_FRAMES // 2
     if "vocal" in names and vocal is None:
         raise NotelakeError("This accompanist listens to the vocal. Give it one.")
     sung = vocal_latents(player.codec, vocal) if vocal is not None and "vocal" in names else None

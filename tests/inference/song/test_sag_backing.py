@@ -1,5 +1,6 @@
 """Whole songs from the shipped accompanist."""
 
+import sys
 from dataclasses import replace
 from itertools import pairwise
 
@@ -15,8 +16,8 @@ from notelake.features.sag import mel_codec
 from notelake.inference.measures.chords import chord_f1
 from notelake.inference.measures.rhythm import rhythm_f1
 from notelake.inference.song.pipeline import make_song
-from notelake.inference.song.sag.backing import SHIPPED, sections_named
-from notelake.inference.song.sag.loading import load_player
+from notelake.inference.song.sag.backing import sections_named
+from notelake.inference.song.sag.loading import SHIPPED, load_player
 from notelake.inference.song.sag.long_form import accompany, audio_of, section_spans
 from notelake.inference.song.sag.passes import passes
 from notelake.inference.song.sag.prompts import spelled_out
@@ -98,7 +99,7 @@ def test_a_single_section_and_a_condition_that_is_not_there(player):
 
 
 def test_a_long_song_is_decoded_in_pieces_that_meet_exactly(take, monkeypatch):
-    monkeypatch.setattr(mel_codec, "PHASE_ROUNDS", 3)
+    monkeypatch.setattr(mel_codec, "PHASE_ROUNDS", {1024: 2, 4096: 1})
     whole = mel_codec.decode(take.latents[:, :60])
     monkeypatch.setattr(mel_codec, "STEPS_PER_PIECE", 50)
     assert np.allclose(mel_codec.decode(take.latents[:, :60]), whole, atol=1e-4)
@@ -131,6 +132,7 @@ def test_sections_are_named_by_number_or_label():
 
 def test_a_song_and_a_retake_of_its_intro(tmp_path, monkeypatch):
     monkeypatch.setattr("notelake.inference.song.band.render.render", None)
+    monkeypatch.setitem(sys.modules, "notelake.models.sag.network", None)  # it needs no torch
     score, out = saved(tmp_path / "tune.mid", song_of("C4 E4 G4:2", tempo=280.0)), tmp_path / "song"
     made = make_song(score, out=out, backing="sag", chords="| C |", intro_bars=1)
     assert made.provenance.license_tier == "research" and "backing.mid" not in made.made
