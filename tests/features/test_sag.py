@@ -21,6 +21,7 @@ from notelake.catalog.splits import split
 from notelake.catalog.takedown import block, unblock
 from notelake.features.analyze import analyze
 from notelake.features.audio.pitch import track_of_labels, track_pitch
+from notelake.features.audio.separation import why_unusable
 from notelake.features.audio.top_pitches import top_pitches
 from notelake.features.sag import codecs, samples
 from notelake.features.sag import conditions as sag
@@ -344,6 +345,13 @@ def test_a_mix_is_refused_until_it_can_be_separated_and_is_never_taken_for_a_voc
     assert not list((lake / "audio").iterdir()) and not one(
         lake, "SELECT count(items) FROM analysis_log"
     )
+
+
+def test_a_separator_is_named_or_is_a_file_of_one_of_demucss_networks(tmp_path):
+    about = {"klass": "collections.OrderedDict", "args": "[]", "kwargs": "{}"}
+    save_file({}, tmp_path / "other.safetensors", about)
+    assert "no plain Demucs network" in why_unusable(str(tmp_path / "other.safetensors"))
+    assert "no such file" in why_unusable("models/lost.safetensors")
 
 
 def test_stems_without_an_accompaniment_are_left_out(lake, add):
