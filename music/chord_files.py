@@ -112,10 +112,9 @@ def spans_of_timed(
     """Times count from `origin_q`. Each change moves to the beat beside it, or else a sixteenth."""
     beats_q = np.append(timeline.beats_q, timeline.end_q)
     times_s = np.array([row[:2] for row in timed]) + timeline.seconds(origin_q)
-    nearest = np.rint(np.interp(times_s, timeline.seconds(beats_q), range(len(beats_q)))).astype(
-        int
-    )
-    is_on_beat = np.abs(timeline.seconds(beats_q[nearest]) - times_s) < SNAP_S
+    beats_s = timeline.seconds(beats_q)
+    nearest = np.rint(np.interp(times_s, beats_s, range(len(beats_q)))).astype(int)
+    is_on_beat = np.abs(beats_s[nearest] - times_s) < SNAP_S
     edges_q = np.where(is_on_beat, beats_q[nearest], np.rint(timeline.quarters(times_s) * 4) / 4)
     edges_q = np.minimum(edges_q, timeline.end_q).tolist()
     return joined(
@@ -157,10 +156,8 @@ def bar_text(song: Song, bar: int) -> str:
         s for s in song.chords if s.end_q > start_q + EPSILON_Q and s.start_q < end_q - EPSILON_Q
     ]
     changes_q = np.array([max(span.start_q, start_q) for span in inside])
-    n_beats, n_sixteenths = (
-        len(timeline.beat_lengths_q(timeline.meters[bar])),
-        round(4 * (end_q - start_q)),
-    )
+    n_beats = len(timeline.beat_lengths_q(timeline.meters[bar]))
+    n_sixteenths = round(4 * (end_q - start_q))
     places = np.zeros(0, int)
     n_parts = 1
     for n_parts in (1, 2, n_beats, 2 * n_beats, 3 * n_beats, max(n_sixteenths, 1)):

@@ -1,39 +1,36 @@
 """A score's sections: from the lyrics' tags, from the score's marks, or from what repeats."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
-from itertools import pairwise
 
 import numpy as np
 
-from .likeness import bar_likeness, with_tunes
+from .likeness import bar_likeness, onsets_in_bars
 from .lyrics import Stanza
 from .phrasing import breaths
+from .section_roles import labelled
 from .song import UNSUNG_LABELS, Section, Song, lyric_lines
 
 EARLIEST_ENTRY, LATEST_ENTRY = -0.8, 0.55  # in bars from the bar line where a section starts
+ON_BAR_LINE = 0.03  # a note this share of a bar early still starts on the line
 SHORTEST_EIGHT_BARS_S = 11.0  # quicker songs have sections of sixteen
 MAX_SECTION_BARS = 48
 REPEAT_BARS = 4
 BACKING_WEIGHT = 0.8
 UNLIKELY_START_COST = 0.6  # for taking a pickup as a downbeat, or the reverse
 MIN_INTERLUDE_BARS = 2
-SAME_WORDS = 0.7
 
 
 def entries(song: Song) -> tuple[np.ndarray, np.ndarray]:
     """For a section starting at each bar line: its first note, which may be a pickup, and how
     clearly a phrase begins there."""
-    place, n_notes = _places(song), len(song.melody.pitch)
+    place, n_notes = onsets_in_bars(song), len(song.melody.pitch)
     strength = np.append(4.0, breaths(song.melody, song.timeline)[:-1])
     for line in lyric_lines(song.syllables):
         strength[line[0].first_note : line[-1].first_note + line[-1].n_notes] -= 2
         strength[line[0].first_note] += 2.5
     bars = np.arange(song.timeline.n_bars + 1)
-    notes, strengths = np.searchsorted(place, bars - 0.03), np.full(len(bars), -np.inf)
+    notes, strengths = np.searchsorted(place, bars - ON_BAR_LINE), np.full(len(bars), -np.inf)
     windows = np.searchsorted(place, bars[:, None] + [EARLIEST_ENTRY, LATEST_ENTRY])
     for bar, (first, stop) in enumerate(windows[:-1]):
         if first < stop:
@@ -55,7 +52,7 @@ def find_sections(
     sung = [stanza for stanza in stanzas if stanza.lines]
     if len(sung) > 1 or any(stanza.label for stanza in sung):
         sections = _of_stanzas(song, sung)
-        named = _labelled(song, sections)
+        named = labelled(song, sections)
         return tuple(
             replace(s, label=s.label or n.label) for s, n in zip(sections, named, strict=True)
         )
@@ -68,22 +65,16 @@ def find_sections(
     bars = _boundaries(song, strengths, set(marks), change)
     first = bars[0]
     starts = {bar: int(first_notes[bar]) * (bar != first) for bar in bars}
-    found = _labelled(
+    found = labelled(
         song, _sized(song, [(Section("", bar, 0), note) for bar, note in starts.items()])
     )
     return _with_marks(found, marks)
 
 
-def _places(song: Song) -> np.ndarray:
-    """Each note's onset, in bars."""
-    starts_q = song.timeline.bar_starts_q
-    return np.interp(song.melody.start_q, starts_q, np.arange(len(starts_q)))
-
-
 def _entry_bar(song: Song, note: int, previous_bar: int | None) -> int:
     """The bar in which a section starts whose first note this is."""
-    place = _places(song)
-    bar, part = int(place[note] + 0.03), (place[note] + 0.03) % 1
+    place = onsets_in_bars(song)
+    bar, part = int(place[note] + ON_BAR_LINE), (place[note] + ON_BAR_LINE) % 1
     next_bar_q = song.timeline.bar_starts_q[bar + 1]
     if previous_bar is not None and 0.15 < part < 0.7:
         is_pickup = (bar + 1 - previous_bar) % 2 == 0
@@ -92,9 +83,8 @@ def _entry_bar(song: Song, note: int, previous_bar: int | None) -> int:
     elif song.chords and part > 0.1:
         is_pickup = song.chords[0].start_q >= next_bar_q
     else:
-        steps_q = np.diff(song.melody.start_q[note:], append=np.inf)[
-            : 1 + (place[note:] < bar + 0.97).sum()
-        ]
+        n_in_bar = (place[note:] < bar + 0.97).sum()
+        steps_q = np.diff(song.melody.start_q[note:], append=np.inf)[: n_in_bar + 1]
         leads_to_long_note = len(steps_q) > 1 and steps_q[-1] >= 2 * steps_q[:-1].max()
         is_pickup = part > 0.2 and (bar % 2 == 1 or (bar == 0 and leads_to_long_note))
     return min(bar + bool(is_pickup), song.timeline.n_bars - 1)
@@ -117,9 +107,8 @@ def _of_stanzas(song: Song, stanzas: list[Stanza]) -> list[Section]:
 def _sized(song: Song, starts: list[tuple[Section, int]]) -> list[Section]:
     """Each section, given with its first note, runs to the next or leaves room for an interlude."""
     timeline, sections = song.timeline, []
-    ends = [(s.first_bar, note) for s, note in starts[1:]] + [
-        (timeline.n_bars, len(song.melody.pitch))
-    ]
+    ends = [(section.first_bar, note) for section, note in starts[1:]]
+    ends.append((timeline.n_bars, len(song.melody.pitch)))
     for (section, _), (next_bar, next_note) in zip(starts, ends, strict=True):
         last = max(next_note - 1, 0)
         last_q = max(song.melody.start_q[last], song.melody.end_q[last] - 0.5)
@@ -127,34 +116,34 @@ def _sized(song: Song, starts: list[tuple[Section, int]]) -> list[Section]:
         n_bars = int(np.clip(timeline.bar_at(last_q) + 1 - section.first_bar, 1, room))
         n_bars = min(room, n_bars + (n_bars % 4 == 3))
         is_last = next_note == len(song.melody.pitch)
-        sections.append(
-            replace(
-                section, n_bars=n_bars if is_last or room - n_bars >= MIN_INTERLUDE_BARS else room
-            )
-        )
+        leaves_room = is_last or room - n_bars >= MIN_INTERLUDE_BARS
+        sections.append(replace(section, n_bars=n_bars if leaves_room else room))
     return sections
+
+
+def _repeat_change(song: Song) -> np.ndarray:
+    """For each bar line, how clearly a repeat of other bars starts or stops there."""
+    n = song.timeline.n_bars
+    # By lag: how like each bar is to the one so many bars away, summed from the start.
+    others = np.arange(n)[:, None] + np.r_[-n : -REPEAT_BARS + 1, REPEAT_BARS:n]
+    others[(others < 0) | (others >= n)] = n  # the column of zeros that is padded on
+    by_lag = np.take_along_axis(np.pad(bar_likeness(song), ((0, 0), (0, 1))), others, 1)
+    summed = np.cumsum(np.pad(by_lag, ((REPEAT_BARS + 1, REPEAT_BARS), (0, 1))), axis=0)
+    window = (summed[REPEAT_BARS:] - summed[:-REPEAT_BARS]) / REPEAT_BARS
+    return np.abs(window[REPEAT_BARS:] - window[:-REPEAT_BARS]).max(axis=1)
 
 
 def _boundaries(
     song: Song, strengths: np.ndarray, fixed: set[int], backing_change: np.ndarray | float
 ) -> list[int]:
     """Sections start at clear breaths, where a repeat starts or stops, and after a usual length."""
-    n, place = song.timeline.n_bars, _places(song)
+    n, place = song.timeline.n_bars, onsets_in_bars(song)
     likely = min([_entry_bar(song, 0, None), *fixed])
     is_surely_pickup = place[0] % 1 > 0.6 or (song.origin_q > 0 and place[0] < 1)
-    first = likely if is_surely_pickup else min(likely, int(place[0] + 0.03))
+    first = likely if is_surely_pickup else min(likely, int(place[0] + ON_BAR_LINE))
     end = min(n, max(int(place[-1]) + 1, likely + 1, *(bar + 1 for bar in fixed)))
     usual = 8 if 8 * song.timeline.end_s / n >= SHORTEST_EIGHT_BARS_S else 16
-    # By lag: how like each bar is to the one so many bars away, summed from the start.
-    others = np.arange(n)[:, None] + np.r_[-n : -REPEAT_BARS + 1, REPEAT_BARS:n]
-    by_lag = np.take_along_axis(
-        np.pad(bar_likeness(song), ((0, 0), (0, 1))),
-        np.where((others < 0) | (others >= n), n, others),
-        1,
-    )
-    summed = np.cumsum(np.pad(by_lag, ((REPEAT_BARS + 1, REPEAT_BARS), (0, 1))), axis=0)
-    window = (summed[REPEAT_BARS:] - summed[:-REPEAT_BARS]) / REPEAT_BARS
-    change = np.abs(window[REPEAT_BARS:] - window[:-REPEAT_BARS]).max(axis=1)
+    change = _repeat_change(song)
     evidence = 0.5 * np.minimum(strengths, 4) + 3 * change + BACKING_WEIGHT * backing_change - 2.6
 
     sung = np.unique(place.astype(int))
@@ -184,49 +173,6 @@ def _boundaries(
                 break
         best[stop] = max(options)
     return best[end][1]
-
-
-def _labelled(song: Song, sections: list[Section]) -> list[Section]:
-    """The chorus is the tune that comes back with the same words, or failing words, the highest."""
-    sections = list(with_tunes(replace(song, sections=tuple(sections))).sections)
-    tunes, place = [section.tune for section in sections], _places(song)
-    counts = Counter(tunes)
-    inside = [(place >= s.first_bar) & (place < s.first_bar + s.n_bars) for s in sections]
-    words = [
-        [re.sub(r"\W", "", s.text.lower()) for s in song.syllables if notes[s.first_note]]
-        for notes in inside
-    ]
-
-    def chorus_score(tune: str) -> float:
-        own = [i for i, other in enumerate(tunes) if other == tune]
-        pitch = np.concatenate([song.melody.pitch[inside[i]] for i in own])
-        repeats = any(
-            words[i] and SequenceMatcher(None, words[i], words[j], False).ratio() > SAME_WORDS
-            for i, j in pairwise(own)
-        )
-        height = (pitch.mean() if len(pitch) else 0) - song.melody.pitch.mean()
-        return 3 * repeats + 0.5 * height + min(counts[tune], 3) - 4 * (tune == tunes[0])
-
-    def is_bridge(i: int) -> bool:
-        """Heard once, late, and followed by a return."""
-        returns = any(tune in tunes[:i] for tune in tunes[i + 1 :])
-        return counts[tunes[i]] == 1 and i >= 2 and returns
-
-    candidates = [tune for i, tune in enumerate(tunes) if not is_bridge(i)]
-    chorus = max(dict.fromkeys(candidates), key=chorus_score)
-    chorus = chorus if len(set(candidates)) > 1 else None
-    labels: dict[str, str] = {}
-    for i, tune in enumerate(tunes):
-        if tune == chorus or tune == tunes[0]:
-            label = "chorus" if tune == chorus else "verse"
-        elif is_bridge(i):
-            label = "bridge"
-        elif tunes[i - 1] == chorus and chorus != tunes[0]:
-            label = "post-chorus"
-        else:
-            label = "pre-chorus" if chorus in tunes[i + 1 : i + 2] else "verse"
-        labels.setdefault(tune, label)
-    return [replace(section, label=labels[section.tune]) for section in sections]
 
 
 def _with_marks(found: list[Section], marks: dict[int, Section]) -> tuple[Section, ...]:

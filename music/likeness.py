@@ -12,6 +12,11 @@ LIFTS = (-2, -1, 0, 1, 2)  # a last chorus often comes a step higher
 SAME_TUNE = 0.6
 
 
+def onsets_in_bars(song: Song) -> np.ndarray:
+    starts_q = song.timeline.bar_starts_q
+    return np.interp(song.melody.start_q, starts_q, np.arange(len(starts_q)))
+
+
 def bar_likeness(song: Song) -> np.ndarray:
     """For each pair of bars, the share of their sung time that is on the same pitch."""
     starts_q, melody = song.timeline.bar_starts_q, song.melody

@@ -72,9 +72,8 @@ def _top_line(notes: Notes) -> Notes:
         for i, (onset_us, length_us, pitch) in enumerate(
             zip(*(c.tolist() for c in top[:3]), strict=True)
         ):
-            is_kept[i] = pitch > held - 3 or held_until_us - onset_us < min(
-                length_us * 0.75, 200_000
-            )
+            is_under_held = held_until_us - onset_us >= min(length_us * 0.75, 200_000)
+            is_kept[i] = pitch > held - 3 or not is_under_held
             if is_kept[i]:
                 held_until_us, held = onset_us + length_us, pitch
         top = select(top, is_kept)
@@ -85,10 +84,8 @@ def _top_line(notes: Notes) -> Notes:
 def _tunefulness(piece: Piece, name: str, notes: Notes) -> float:
     """Words struck with the notes say most, then the name, then how much it moves like a voice."""
     top = _top_line(notes)
-    pitch, steps = (
-        top.pitch.astype(int),
-        np.abs(np.diff(top.pitch.astype(int), append=top.pitch[-1])),
-    )
+    pitch = top.pitch.astype(int)
+    steps = np.abs(np.diff(pitch, append=pitch[-1]))
     seconds = max(piece.seconds, 1)
     presence = len(np.unique(top.onset_us // (2 * US_PER_S))) * 2 / seconds
     notes_per_s = len(pitch) / (presence * seconds)

@@ -62,7 +62,7 @@ def heading_of(data: bytes) -> Heading:
         parser.feed(_parsable(_unpacked(data, HEADING_BYTES)))
         for _, element in parser.read_events():  # type: ignore[misc]
             if isinstance(element, Element) and (text := " ".join((element.text or "").split())):
-                found.setdefault(element.get("type", element.tag), text)
+                found.setdefault(element.get("type") or element.tag, text)
     title = found.get("work-title") or found.get("movement-title", "")
     return Heading(title, found.get("composer", ""))
 

@@ -1,9 +1,7 @@
 """A song as a MusicXML lead sheet: melody, words, chord symbols and sections."""
 
 import re
-from bisect import bisect_left
 from itertools import pairwise
-from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
@@ -11,9 +9,9 @@ import numpy as np
 from .chords import QUALITIES, Chord, semitones_of
 from .keys import Key, spell
 from .musicxml_chords import KINDS
+from .notation import DIVISIONS, Symbol, Written, on_grid, symbols_in
 from .song import Song, Syllable
 
-DIVISIONS = 24  # to the quarter: thirty-seconds and sixteenth triplets
 TYPES = {96: "whole", 48: "half", 24: "quarter", 12: "eighth", 6: "16th", 3: "32nd"}
 HEADER = (
     '<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE score-partwise PUBLIC '
@@ -21,32 +19,24 @@ HEADER = (
 )
 
 
-class _Written(NamedTuple):
-    """In divisions."""
-
-    starts: list[int]
-    ends: list[int]
-    triplet_beats: set[int]  # where each quarter starts that is divided in three
-
-
 def musicxml_bytes(song: Song) -> bytes:
     score = Element("score-partwise", version="4.0")
     _add(SubElement(score, "work"), "work-title", song.title)
     _add(SubElement(SubElement(score, "part-list"), "score-part", id="P1"), "part-name", "Voice")
-    part, written = SubElement(score, "part", id="P1"), _on_grid(song)
+    part, written = SubElement(score, "part", id="P1"), on_grid(song)
     lyrics = _lyrics(song.syllables)
     marks = {_at(q): bpm for q, bpm in song.timeline.tempos}
     chords = {_at(span.start_q): span.chord for span in song.chords}
     for bar, (start_q, end_q) in enumerate(pairwise(song.timeline.bar_starts_q.tolist())):
         measure, key = SubElement(part, "measure", number=str(bar + 1)), song.key_at(start_q)
         _open_bar(measure, song, bar)
-        for start, length, note in _pieces(written, _at(start_q), _at(end_q)):
-            for at in range(start, start + length):
+        for symbol in symbols_in(written, _at(start_q), _at(end_q)):
+            for at in range(symbol.start, symbol.start + symbol.length):
                 if at in marks:
-                    _tempo(measure, marks[at], at - start)
+                    _tempo(measure, marks[at], at - symbol.start)
                 if at in chords:
-                    _harmony(measure, chords[at], key, at - start)
-            _note(measure, song, written, (start, length, note), lyrics)
+                    _harmony(measure, chords[at], key, at - symbol.start)
+            _note(measure, song, written, symbol, lyrics)
     indent(score, " ")
     return (HEADER + tostring(score, "unicode") + "\n").encode()
 
@@ -57,69 +47,6 @@ def _at(position_q: float) -> int:
 
 def _add(parent: Element, tag: str, content: object, **attributes: str) -> None:
     SubElement(parent, tag, attributes).text = re.sub(r"[\x00-\x1f]", " ", str(content))
-
-
-def _on_grid(song: Song) -> _Written:
-    """Each quarter is divided as coarsely as its notes allow, and played lengths are made legible."""
-    start, end = song.melody.start_q * DIVISIONS, song.melody.end_q * DIVISIONS
-    bar_lines = song.timeline.bar_starts_q * DIVISIONS
-
-    def beat_of(at: np.ndarray) -> np.ndarray:
-        bar = bar_lines[song.timeline.bar_at((at + 1) / DIVISIONS)]
-        return (bar + (at + 1 - bar) // DIVISIONS * DIVISIONS).astype(int)
-
-    beats, steps = beat_of(start), {}
-    for beat in np.unique(beats).tolist():
-        own = start[beats == beat] - beat
-        room = (
-            bar_lines[np.searchsorted(bar_lines, beat, "right").clip(max=len(bar_lines) - 1)] - beat
-        )
-        costs = {
-            step: np.abs(own - np.rint(own / step) * step).max()
-            + cost
-            + 9 * (len(np.unique(np.rint(own / step))) < len(own))
-            for step, cost in ((6, 0), (8, 0.9), (3, 1.4), (4, 1.6))
-            if step % 3 == 0 or room >= DIVISIONS
-        }
-        steps[beat] = min(costs, key=lambda step: costs[step])
-
-    def snapped(at: np.ndarray) -> np.ndarray:
-        own = beat_of(at)
-        step = np.array([steps.get(beat, 6) for beat in own.tolist()])
-        return (own + np.rint((at - own) / step) * step).astype(int)
-
-    starts = snapped(start)
-    following = np.append(starts[1:], int(bar_lines[-1]))
-    is_legato = np.append(start[1:], np.inf) - end < 0.2 * DIVISIONS
-    least = starts + np.array([steps.get(beat, 6) for beat in beat_of(starts).tolist()])
-    ends = np.where(is_legato, following, np.minimum(np.maximum(snapped(end), least), following))
-    return _Written(starts.tolist(), ends.tolist(), {b for b, step in steps.items() if step % 3})
-
-
-def _pieces(written: _Written, bar_start: int, bar_end: int) -> list[tuple[int, int, int | None]]:
-    """Start, length and note (None for a rest) of each symbol in a bar."""
-    first, stop = bisect_left(written.ends, bar_start + 1), bisect_left(written.starts, bar_end)
-    edges = {bar_start, bar_end, *written.starts[first:stop], *written.ends[first:stop]}
-    for beat in range(bar_start, bar_end, DIVISIONS):
-        edges |= {beat, beat + DIVISIONS} if beat in written.triplet_beats else set()
-    pieces = []
-    for at, end in pairwise(sorted(edge for edge in edges if bar_start <= edge <= bar_end)):
-        note = next(
-            (i for i in range(first, stop) if written.starts[i] <= at < written.ends[i]), None
-        )
-        is_triplet = at - (at - bar_start) % DIVISIONS in written.triplet_beats
-        lengths = (24, 16, 8, 4) if is_triplet else (144, 96, 72, 48, 36, 24, 18, 12, 9, 6, 3)
-        while at < end:
-            # A long value starts on a beat, or an eighth after it.
-            reach = (
-                end - at
-                if (at - bar_start) % 12 == 0
-                else min(end - at, -(at - bar_start) % DIVISIONS)
-            )
-            length = next((n for n in lengths if n <= reach), reach)
-            pieces.append((at, length, note))
-            at += length
-    return pieces
 
 
 def _lyrics(syllables: tuple[Syllable, ...]) -> dict[int, tuple[Syllable, str]]:
@@ -202,44 +129,47 @@ def _harmony(measure: Element, chord: Chord | None, key: Key, offset: int) -> No
         _add(harmony, "offset", offset)
 
 
+def _value(note: Element, length: int) -> None:
+    is_dotted, is_triplet = length % 9 == 0, length % 3 != 0
+    plain_length = length * 3 // 2 if is_triplet else length * 2 // 3 if is_dotted else length
+    if plain_length in TYPES:
+        _add(note, "type", TYPES[plain_length])
+        if is_dotted:
+            SubElement(note, "dot")
+        if is_triplet:
+            _add(ratio := SubElement(note, "time-modification"), "actual-notes", 3)
+            _add(ratio, "normal-notes", 2)
+
+
 def _note(
     measure: Element,
     song: Song,
-    written: _Written,
-    piece: tuple[int, int, int | None],
+    written: Written,
+    symbol: Symbol,
     lyrics: dict[int, tuple[Syllable, str]],
 ) -> None:
-    (start, length, i), note, ties = piece, SubElement(measure, "note"), []
+    (start, length, i), note, ties = symbol, SubElement(measure, "note"), []
     if i is None:
         SubElement(note, "rest")
     else:
         pitch, element = int(song.melody.pitch[i]), SubElement(note, "pitch")
         alteration = _spelled(element, "", pitch, song.key_at(start / DIVISIONS))
         _add(element, "octave", (pitch - alteration) // 12 - 1)
-        ties = ["stop"] * (start > written.starts[i]) + ["start"] * (
-            start + length < written.ends[i]
-        )
+        ties += ["stop"] * (start > written.starts[i])
+        ties += ["start"] * (start + length < written.ends[i])
     _add(note, "duration", length)
     note.extend(Element("tie", type=tie) for tie in ties)
-    is_dotted, is_triplet = length % 9 == 0, length % 3 != 0
-    if name := TYPES.get(
-        length * 3 // 2 if is_triplet else length * 2 // 3 if is_dotted else length
-    ):
-        _add(note, "type", name)
-        note.extend([Element("dot")] * is_dotted)
-        if is_triplet:
-            _add(ratio := SubElement(note, "time-modification"), "actual-notes", 3)
-            _add(ratio, "normal-notes", 2)
+    _value(note, length)
     if i is None:
         return
 
     notations = [Element("tied", type=tie) for tie in ties]
     first = next((n for n in range(i, -1, -1) if n in lyrics), None)
     if first is not None and (n_notes := lyrics[first][0].n_notes) > 1:  # a slur shows the melisma
-        notations += [Element("slur", type="start")] * (i == first and "stop" not in ties)
-        notations += [Element("slur", type="stop")] * (
-            i == first + n_notes - 1 and "start" not in ties
-        )
+        if i == first and "stop" not in ties:
+            notations.append(Element("slur", type="start"))
+        if i == first + n_notes - 1 and "start" not in ties:
+            notations.append(Element("slur", type="stop"))
     if notations:
         SubElement(note, "notations").extend(notations)
     if i in lyrics and "stop" not in ties:

@@ -19,13 +19,7 @@ MAX_SONG_S = 30 * 60
 MELISMA_GAP_Q = 0.49  # a shorter silence is articulation, not a rest
 HAN = r"\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"  # Chinese characters, for a regex class
 SUNG_LABELS = ("verse", "pre-chorus", "chorus", "post-chorus", "bridge")
-UNSUNG_LABELS = (
-    "intro",
-    "interlude",
-    "solo",
-    "break",
-    "outro",
-)  # usually: a writer may sing in them
+UNSUNG_LABELS = ("intro", "interlude", "solo", "break", "outro")  # though a writer may sing in them
 
 
 class Melody(NamedTuple):
@@ -77,15 +71,13 @@ class Song:
     transposition: int = 0  # semitones above that score
 
     def key_at(self, position_q: float) -> Key:
-        return [C_MAJOR, *(key for start_q, key in self.keys if start_q <= position_q + EPSILON_Q)][
-            -1
-        ]
+        begun = [key for start_q, key in self.keys if start_q <= position_q + EPSILON_Q]
+        return begun[-1] if begun else C_MAJOR
 
     def span_q(self, section: Section) -> tuple[float, float]:
         starts_q = self.timeline.bar_starts_q
-        return float(starts_q[section.first_bar]), float(
-            starts_q[section.first_bar + section.n_bars]
-        )
+        stop_bar = section.first_bar + section.n_bars
+        return float(starts_q[section.first_bar]), float(starts_q[stop_bar])
 
 
 def one_voice(start_q: np.ndarray, end_q: np.ndarray, pitch: np.ndarray) -> Melody:
