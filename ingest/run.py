@@ -54,6 +54,8 @@ def ingest(
     The lake keeps a copy of every recording, unless `audio` is false.
     """
     declared = declarations(layout, license, rights, metadata)
+    if "" in sources:  # an unset variable of the shell, which would mean the working folder
+        raise NotelakeError('A source is empty text. For the working folder, write ".".')
     paths = [Path(source).expanduser() for source in sources]
     if missing := [path for path in paths if not path.exists()]:
         raise NotelakeError(

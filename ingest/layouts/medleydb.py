@@ -13,14 +13,13 @@ def describe(listing: Listing) -> dict[str, Facts]:
         if about := medley_facts(listing, path):
             name = str(about.get("mix_filename", path)).removesuffix("_MIX.wav")
             composers = about.get("composer") or []
+            composer = ", ".join(map(str, composers)) if isinstance(composers, list) else composers
             instruments = (str(stem.get("instrument")) for stem in about["stems"].values())
             played = [name for name in dict.fromkeys(instruments) if not MEDLEY_VOICES.search(name)]
             facts: Facts = {
                 "title": str(about.get("title") or name),
                 "performer": str(about.get("artist") or "") or None,
-                "composer": ", ".join(map(str, composers))
-                if isinstance(composers, list)
-                else str(composers),
+                "composer": str(composer),
                 "work_id": f"medleydb:{name}",
                 "metadata": json.dumps(
                     {"genre": str(about.get("genre") or ""), "instruments": ", ".join(played)}

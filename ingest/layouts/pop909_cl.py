@@ -5,6 +5,7 @@ That track is an annotation, so it becomes labels and the piece is read without 
 
 import math
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -72,9 +73,14 @@ def _chords(blocks: Notes) -> list[Label]:
         starts_s, ends_s, [*starts_s[1:], math.inf], np.split(blocks.pitch, firsts[1:]), strict=True
     ):
         end_s = next_s if next_s - end_s < SHORTEST_GAP_S else end_s
-        labels.append(Label(start_s, end_s, harte(_chord(pitches.tolist()))))
+        labels.append(Label(start_s, end_s, _name(pitches.tobytes())))
         labels += [Label(end_s, next_s, "N")] * (end_s < next_s < math.inf)
     return labels
+
+
+@lru_cache(4096)
+def _name(pitches: bytes) -> str:
+    return harte(_chord(list(pitches)))
 
 
 def _chord(pitches: list[int]) -> Chord:

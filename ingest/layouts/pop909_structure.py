@@ -79,9 +79,9 @@ def time_phrases(snapshot: Snapshot) -> list[str]:
         table = pa.Table.from_pylist(rows, SCHEMAS["sidecar_log"])
         snapshot.append("sidecar_log", table, {"command": "ingest"})
     n_songs = len({row["piece_id"] for row in rows if row["items"]})
-    return [f"Songs of POP909 that were given their phrases: {n_songs:,}."] * bool(
-        n_songs
-    ) + notices
+    if n_songs:
+        notices.insert(0, f"Songs of POP909 that were given their phrases: {n_songs:,}.")
+    return notices
 
 
 def timed_phrases(

@@ -239,6 +239,11 @@ def test_bad_options_are_refused_before_a_lake_is_made(add, lake, options, messa
     assert not lake.exists()
 
 
+def test_an_empty_name_is_not_the_working_folder(lake):
+    with pytest.raises(NotelakeError, match="empty text"):
+        ingest(lake, "")
+
+
 def test_a_folder_of_other_files_is_no_lake(tmp_path):
     folder = write_folder(tmp_path / "corpus", unrelated(1))
     with pytest.raises(NotelakeError, match="holds other files"):
