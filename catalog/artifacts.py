@@ -1,7 +1,9 @@
 """Recording shard sets, models and generations in the lake that they came from."""
 
 import json
-from dataclasses import asdict
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +15,67 @@ from ..support.store import store_at
 from .lake import Lake, Snapshot, now, open_lake
 from .piece_ids import PIECE_ID_LENGTH
 from .queries import sql_files
+from .readiness import with_true_tiers
+from .schemas import SCHEMAS
 
 OBLIGATIONS = ("attribution", "share-alike", "non-commercial", "no-derivatives")
 
 
+@dataclass(frozen=True)
+class Registered:
+    outputs: dict[str, Provenance]  # by location
+    refusals: list[str]  # why each of the others that were found is not recorded
+
+
 def register(lake: Lake | str | Path, location: str | Path) -> Provenance:
     """Record the output at `location`: a folder, or a file with its provenance file beside it."""
-    if Path(location).is_file():
-        path = Path(location).resolve()
-        provenance = read_provenance(store_at(path.parent), f"{path.name}.{FILE_NAME}")
-        where = str(path)
-    else:
-        store = store_at(location)
-        provenance, where = read_provenance(store), store.location
-    open_lake(lake).update(lambda snapshot: _record(snapshot, provenance, where))
+    where = location_of(location)
+    provenance = provenance_at(where)
+    if refusals := open_lake(lake).update(lambda snapshot: _record(snapshot, {where: provenance})):
+        raise NotelakeError(refusals[where])
     return provenance
+
+
+def register_all(lake: Lake | str | Path, *locations: str | Path) -> Registered:
+    """Record these outputs, and every output at any depth in those that are plain folders."""
+    lake, found, refusals = open_lake(lake), {}, {}
+    for location in map(location_of, locations):
+        for where in list(_outputs_in(location)) or [location]:
+            try:
+                found[where] = provenance_at(where)
+            except NotelakeError as error:
+                if where == location:
+                    raise
+                refusals[where] = str(error)
+    refusals |= lake.update(lambda snapshot: _record(snapshot, found))
+    outputs = {where: made for where, made in found.items() if where not in refusals}
+    if not outputs and refusals:
+        raise NotelakeError("\n".join(refusals.values()))
+    return Registered(outputs, list(refusals.values()))
+
+
+def provenance_at(location: str) -> Provenance:
+    path = Path(location)
+    if "://" not in location and not path.exists():
+        raise NotelakeError(f"{location} does not exist.")
+    if not path.is_file():
+        return read_provenance(store_at(location))
+    if not path.with_name(name := f"{path.name}.{FILE_NAME}").exists():
+        raise NotelakeError(
+            f"{location} has no {name} beside it. For a run, shards or a song, give the folder."
+        )
+    return read_provenance(store_at(path.parent), name)
+
+
+def _outputs_in(location: str) -> Iterator[str]:
+    for folder, subfolders, names in os.walk(location):
+        subfolders.sort()
+        if FILE_NAME in names:
+            subfolders.clear()
+            yield folder
+        else:
+            described = (n for n in sorted(names) if os.path.exists(f"{folder}/{n}.{FILE_NAME}"))
+            yield from (f"{folder}/{name}" for name in described)
 
 
 def register_deletion(lake: Lake | str | Path, location: str | Path) -> None:
@@ -46,11 +94,9 @@ def register_deletion(lake: Lake | str | Path, location: str | Path) -> None:
 
 
 def location_of(output: str | Path) -> str:
-    return (
-        str(output).rstrip("/")
-        if "://" in str(output)
-        else str(Path(output).expanduser().resolve())
-    )
+    if "://" in str(output):
+        return str(output).rstrip("/")
+    return str(Path(output).expanduser().resolve())
 
 
 def split_checksum(snapshot: Snapshot, name: str, version: int) -> str | None:
@@ -73,7 +119,7 @@ def terms_of(snapshot: Snapshot, pieces: pa.Table) -> dict[str, Any]:
 
 
 def provenance_of_piece(lake: str, sha256: str) -> Provenance | None:
-    snapshot, piece_id = open_lake(lake).snapshot(), sha256[:PIECE_ID_LENGTH]
+    snapshot, piece_id = with_true_tiers(open_lake(lake).snapshot()), sha256[:PIECE_ID_LENGTH]
     query = "SELECT piece_id, license_tier FROM piece_tiers WHERE piece_id = $piece_id"
     piece = snapshot.query(query, piece_id=piece_id)
     if piece.num_rows == 0:
@@ -89,45 +135,76 @@ def blocked_among(lake: str, pieces: pa.Table) -> list[str]:
         "SELECT piece_id FROM piece_tiers SEMI JOIN asked_pieces USING (piece_id) "
         "WHERE license_tier = 'blocked' ORDER BY piece_id"
     )
-    return open_lake(lake).snapshot().query(query, asked_pieces=pieces)["piece_id"].to_pylist()
+    snapshot = with_true_tiers(open_lake(lake).snapshot())
+    return snapshot.query(query, asked_pieces=pieces)["piece_id"].to_pylist()
 
 
-def _record(snapshot: Snapshot, provenance: Provenance, location: str) -> None:
-    """What it was made from is recorded too, if that was never done, without a location."""
-    known = snapshot.query("SELECT artifact_id, location, is_present FROM artifacts").to_pydict()
-    if (provenance.artifact_id, location, True) in zip(*known.values(), strict=True):
-        return
-    made, waiting, seen = [provenance], list(provenance.parents), set(known["artifact_id"])
+def _record(snapshot: Snapshot, made: Mapping[str, Provenance]) -> dict[str, str]:
+    """`made` is by location. Gives, likewise, why any was refused."""
+    known, present = known_artifacts(snapshot)
+    rows, refusals = [], {}
+    for location, provenance in made.items():
+        if present.get(location) == provenance.artifact_id:
+            continue
+        ancestors = unknown_ancestors(provenance, known)
+        foreign = [p.details for p in (provenance, *ancestors) if is_foreign(snapshot, p)]
+        if foreign:
+            refusals[location] = (
+                f"{location} comes from another lake: this one has no version "
+                f"{foreign[0]['split_version']} of the split {foreign[0]['split']}, or has other "
+                "pieces in it."
+            )
+            continue
+        rows += [artifact_row(provenance, location), *(artifact_row(a, None) for a in ancestors)]
+        known |= {each.artifact_id for each in (provenance, *ancestors)}
+    if rows:
+        table = pa.Table.from_pylist(rows, SCHEMAS["artifact_log"])
+        snapshot.append(
+            "artifact_log", table, {"command": "register", "location": rows[0]["location"]}
+        )
+    return refusals
+
+
+def known_artifacts(snapshot: Snapshot) -> tuple[set[str], dict[str, str]]:
+    """The ids of all that were ever recorded, and of those that are present by their location."""
+    rows = snapshot.query("SELECT artifact_id, location, is_present FROM artifacts").to_pylist()
+    present = {r["location"]: r["artifact_id"] for r in rows if r["location"] and r["is_present"]}
+    return {row["artifact_id"] for row in rows}, present
+
+
+def unknown_ancestors(provenance: Provenance, known: set[str]) -> list[Provenance]:
+    """All that it was made from and the lake lacks. They are recorded without a location."""
+    found, waiting = {}, list(provenance.parents)
     while waiting:
         parent = waiting.pop()
-        if parent.artifact_id not in seen:
-            seen.add(parent.artifact_id)
-            made.append(parent)
+        if parent.artifact_id not in known and parent.artifact_id not in found:
+            found[parent.artifact_id] = parent
             waiting += parent.parents
-    for details in (each.details for each in made if "split_checksum" in each.details):
-        name, version = details["split"], details["split_version"]
-        if split_checksum(snapshot, name, version) != details["split_checksum"]:
-            raise NotelakeError(
-                f"{location} comes from another lake: this one has no version {version} of the "
-                f"split {name}, or has other pieces in it."
-            )
-    rows = [artifact_row(each, location if each is provenance else None) for each in made]
-    columns = {column: [row[column] for row in rows] for column in rows[0]}
-    snapshot.append("artifact_log", columns, {"command": "register", "location": location})
+    return list(found.values())
 
 
-def artifact_row(provenance: Provenance, location: str | None) -> dict:
+def is_foreign(snapshot: Snapshot, provenance: Provenance) -> bool:
+    """Whether it was made from a split that this lake does not have."""
+    details = provenance.details
+    if "split_checksum" not in details:
+        return False
+    ours = split_checksum(snapshot, details["split"], details["split_version"])
+    return ours != details["split_checksum"]
+
+
+def artifact_row(provenance: Provenance, location: str | None) -> dict[str, Any]:
+    details = provenance.details
+    # `given` holds the SHA-256 of each file that a generation started from, such as a song's score.
+    files = [details["sha256"]] if provenance.kind == "prompt" else details.get("given", [])
     return {
         "artifact_id": provenance.artifact_id,
         "kind": provenance.kind,
         "location": location,
         "license_tier": provenance.license_tier,
-        "split_name": provenance.details.get("split"),
-        "split_version": provenance.details.get("split_version"),
+        "split_name": details.get("split"),
+        "split_version": details.get("split_version"),
         "parent_ids": [parent.artifact_id for parent in provenance.parents],
-        "piece_ids": [provenance.details["sha256"][:PIECE_ID_LENGTH]]
-        if provenance.kind == "prompt"
-        else provenance.details.get("piece_ids", []),
+        "piece_ids": details.get("piece_ids", []) + [sha256[:PIECE_ID_LENGTH] for sha256 in files],
         "provenance": json.dumps(asdict(provenance)),
         "recorded_at": now(),
     }

@@ -39,7 +39,7 @@ def run_audits(
     for name in sorted(file.base_name for file in store.list(USERS_FOLDER)):
         if name.lower().endswith(".sql") and not name.startswith("."):
             texts.append((name[:-4], decode(store.read(f"{USERS_FOLDER}/{name}"))))
-    texts += [(Path(path).stem, decode(Path(path).read_bytes())) for path in extra]
+    texts += [(Path(path).stem, decode(Path(path).expanduser().read_bytes())) for path in extra]
 
     findings = []
     for name, text in texts:
@@ -48,11 +48,9 @@ def run_audits(
         if blocking_only and not is_blocking:
             continue
         if "stored_shard_files" in text:
-            snapshot.queries.connection.register(
-                "stored_shard_files", _stored_shard_files(snapshot)
-            )
+            snapshot.queries.add_frame("stored_shard_files", _stored_shard_files(snapshot))
         try:
-            rows = snapshot.queries.ask(text).read_all()
+            rows = snapshot.queries.answer(text)
         except NotelakeError as error:
             raise NotelakeError(f"The audit {name} cannot run. {error}") from error
         findings.append(Finding(name, is_blocking, header[2].strip() if header else "", rows))
@@ -67,8 +65,8 @@ def refuse_if_blocking(findings: list[Finding], split_name: str) -> None:
             rows = [row for row in rows if row.get("name", split_name) == split_name]
         if rows:
             raise NotelakeError(
-                f"The audit {finding.audit} found {len(rows):,} rows, so nothing was written. "
-                f"{finding.meaning}"
+                f"The audit {finding.audit} found {len(rows):,} row{'s' * (len(rows) > 1)}, "
+                f"so nothing was written. {finding.meaning}"
             )
 
 

@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-import pyarrow as pa
-
 from ..support.errors import NotelakeError
 from .declarations import checked
 from .families import up_to_date
-from .lake import Lake, Snapshot, now, open_lake
+from .lake import Lake, Snapshot, open_lake, stamped
 from .lookup import check_corpus, find_piece
 
 
@@ -31,23 +29,21 @@ def relicense(
 
     def correct(snapshot: Snapshot) -> int:
         check_corpus(snapshot, corpus)
-        chosen = snapshot.queries.ask(
-            f"SELECT file_id FROM {'file_facts' if where else 'files'} "
-            f"WHERE (\n{where or 'true'}\n)"
-        ).read_all()
+        query = f"SELECT file_id, corpus FROM {'file_facts' if where else 'files'}"
+        chosen = snapshot.queries.answer(f"{query} WHERE (\n{where or 'true'}\n)")
+        if corpus not in chosen["corpus"].unique().to_pylist():
+            raise NotelakeError(f"No file of {corpus} meets the condition, so nothing changed.")
         differs = " OR ".join(f"{fact} IS DISTINCT FROM ${fact}" for fact in terms)
         rows = snapshot.query(
             f"SELECT * REPLACE (revision + 1 AS revision) FROM files SEMI JOIN chosen "
             f"USING (file_id) WHERE corpus = $corpus AND ({differs})",
-            chosen=chosen,
+            chosen=chosen.select(["file_id"]),
             corpus=corpus,
             **terms,
         )
-        columns = dict(zip(rows.column_names, rows.columns, strict=True))
-        for column, value in (terms | {"correction": reason, "recorded_at": now()}).items():
-            columns[column] = pa.repeat(value, rows.num_rows)
         if rows.num_rows:
-            snapshot.append("file_log", columns, {"command": "relicense", "reason": reason})
+            corrected = stamped(rows, correction=reason, **terms)
+            snapshot.append("file_log", corrected, {"command": "relicense", "reason": reason})
         return rows.num_rows
 
     return open_lake(lake).update(correct)
@@ -64,9 +60,8 @@ def overrule(
         a, b = sorted(find_piece(snapshot, target) for target in (first, second))
         if a == b:
             raise NotelakeError(f"{first} and {second} are the same piece.")
-        row = {"piece_a": a, "piece_b": b, "is_related": is_related, "reason": reason}
-        columns = {column: [value] for column, value in (row | {"recorded_at": now()}).items()}
-        snapshot.append("overrule_log", columns, {"command": "overrule"})
+        row = stamped({"piece_a": [a], "piece_b": [b]}, is_related=is_related, reason=reason)
+        snapshot.append("overrule_log", row, {"command": "overrule"})
 
     lake.update(record)
     up_to_date(lake)

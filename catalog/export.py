@@ -33,11 +33,15 @@ AUDIO_SUFFIXES = {
 
 
 def export(
-    lake: Lake | str | Path, out: str | Path, format: str = "csv", split: str = "main"
+    lake: Lake | str | Path, out: str | Path, format: str | None = None, split: str = "main"
 ) -> int:
-    """`out` is a file for a table, and a folder otherwise. Gives the number of pieces."""
+    """`out` is a file for a table, and a folder otherwise. Gives the number of pieces.
+
+    Without a `format` it writes the table: as Parquet if `out` ends in .parquet, or else as CSV.
+    """
+    format = (format or ("parquet" if Path(out).suffix.lower() == ".parquet" else "csv")).lower()
     if format not in FORMATS:
-        raise NotelakeError(f"A split is exported as {', '.join(FORMATS)}, not as {format}.")
+        raise NotelakeError(f"A split is exported as {' or '.join(FORMATS)}, not as {format}.")
     snapshot = up_to_date(open_lake(lake))
     version = existing_version(snapshot, split)
     refuse_if_blocking(run_audits(snapshot, blocking_only=True), split)
@@ -48,13 +52,8 @@ def export(
         pq.write_table(rows, buffer := io.BytesIO())
         write_file(out, buffer.getvalue())
     else:
-        store = store_at(out)
-        job = {
-            "kind": format,
-            "lake": snapshot.lake.store.location,
-            "split": split,
-            "version": version,
-        }
+        store, source = store_at(out), snapshot.lake.store.location
+        job = {"kind": format, "lake": source, "split": split, "version": version}
         claim(store, job, overwrite=None)
         if format == "midi":
             rows = _write_originals(snapshot, rows, store)
@@ -72,12 +71,15 @@ def _suffix(data: bytes) -> str:
     return ".mxl" if data.startswith(b"PK") else ".musicxml" if begins_as_score(data) else ".mid"
 
 
+def _write_recording(lake: Lake, manifest: bytes, store: Store, folder: str) -> None:
+    for number, (role, sha256) in enumerate(parts_of(manifest), 1):
+        audio = lake.store.read(f"{AUDIO_FOLDER}/{sha256}")
+        store.write(f"{folder}/{role} {number}{AUDIO_SUFFIXES.get(audio[:4], '.mp3')}", audio)
+
+
 def _write_originals(snapshot: Snapshot, rows: pa.Table, store: Store) -> pa.Table:
     """Files are named by id, since a source's own names must never reach the file system."""
-    names = [
-        f"{part}/{piece_id}"
-        for piece_id, part in zip(*rows.select([0, 1]).to_pydict().values(), strict=True)
-    ]
+    names = [f"{r['part']}/{r['piece_id']}" for r in rows.select(["part", "piece_id"]).to_pylist()]
     order = np.argsort(piece_ids := id_bytes(rows["piece_id"]))
     places = places_of(snapshot, piece_ids[order])[1]
     with progress("Writing files", len(names)) as advance:
@@ -85,11 +87,7 @@ def _write_originals(snapshot: Snapshot, rows: pa.Table, store: Store) -> pa.Tab
             originals = snapshot.lake.read("contents", name, ["original"])["original"].take(theirs)
             for row, data in zip(order[ours], originals.to_pylist(), strict=True):
                 if data.startswith(b"{"):  # a recording becomes a folder
-                    for i, (role, sha256) in enumerate(parts_of(data), 1):
-                        audio = snapshot.lake.store.read(f"{AUDIO_FOLDER}/{sha256}")
-                        store.write(
-                            f"{names[row]}/{role} {i}{AUDIO_SUFFIXES.get(audio[:4], '.mp3')}", audio
-                        )
+                    _write_recording(snapshot.lake, data, store, names[row])
                 else:
                     names[row] += _suffix(data)
                     store.write(names[row], data)

@@ -26,6 +26,7 @@ from .links import (
     only,
 )
 from .piece_ids import id_texts, rows_in
+from .readiness import dedup_inputs, has_current_families
 from .search import add_links, same_notes, sharing
 from .word_search import word_links
 
@@ -50,19 +51,15 @@ def up_to_date(lake: Lake, scheduler: str | None = None) -> Snapshot:
     """A snapshot whose families cover all its files, so that its tiers and splits can be trusted."""
     while True:
         snapshot = lake.snapshot()
-        if snapshot.last_note("family_rows").get("inputs") == _inputs(snapshot):
+        if has_current_families(snapshot):
             return snapshot
         dedup(lake, scheduler=scheduler)
-
-
-def _inputs(snapshot: Snapshot) -> list[int]:
-    return [snapshot.version("file_log"), snapshot.version("overrule_log")]
 
 
 def _dedup(snapshot: Snapshot, notes_only: bool, pool: Workers) -> Families:
     note: dict[str, Any] = {
         "command": "dedup",
-        "inputs": _inputs(snapshot),
+        "inputs": dedup_inputs(snapshot),
         "notes_only": notes_only,
     }
     last = snapshot.last_note("family_rows")

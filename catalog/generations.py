@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..support.provenance import Provenance, digest
-from .artifacts import artifact_row, split_checksum
+from .artifacts import artifact_row, is_foreign, known_artifacts, unknown_ancestors
 from .lake import Lake, Snapshot, now
 from .schemas import SCHEMAS
 
@@ -31,27 +31,18 @@ def record_batch(
 
 
 def _record_artifacts(snapshot: Snapshot, location: str, made: Mapping[str, Provenance]) -> None:
-    known = snapshot.query("SELECT artifact_id, location, is_present FROM artifacts").to_pylist()
-    present = {row["location"]: row["artifact_id"] for row in known if row["is_present"]}
+    known, present = known_artifacts(snapshot)
     new = {where: each for where, each in made.items() if present.get(where) != each.artifact_id}
     rows = [artifact_row(each, where) for where, each in new.items()]
-    seen = {row["artifact_id"] for row in [*known, *rows]}
-    waiting = [parent for each in new.values() for parent in each.parents]
-    while waiting:
-        if (parent := waiting.pop()).artifact_id not in seen:
-            seen.add(parent.artifact_id)
-            rows.append(artifact_row(parent, None) | _unless_foreign(snapshot, parent.details))
-            waiting += parent.parents
-    gone = [at for at in present if at and at.startswith(f"{location}/samples/") and at not in made]
+    known |= {each.artifact_id for each in new.values()}
+    for each in new.values():
+        for ancestor in unknown_ancestors(each, known):
+            known.add(ancestor.artifact_id)
+            rows.append(artifact_row(ancestor, None))
+            if is_foreign(snapshot, ancestor):  # it can be compared here, but learnt elsewhere
+                rows[-1] |= {"split_name": None, "split_version": None}
+    gone = [at for at in present if at.startswith(f"{location}/samples/") and at not in made]
     rows += [{"location": at, "recorded_at": now()} for at in gone]
     if rows:
         table = pa.Table.from_pylist(rows, SCHEMAS["artifact_log"])
         snapshot.append("artifact_log", table, {"command": "batch", "location": location})
-
-
-def _unless_foreign(snapshot: Snapshot, details: dict[str, Any]) -> dict[str, None]:
-    """A checkpoint from another lake can be compared here, but did not learn from this lake's split."""
-    if "split_checksum" not in details:
-        return {}
-    ours = split_checksum(snapshot, details["split"], details["split_version"])
-    return {} if ours == details["split_checksum"] else {"split_name": None, "split_version": None}

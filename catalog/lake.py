@@ -32,6 +32,8 @@ from ..support.errors import NotelakeError
 from ..support.provenance import read_json, write_json
 from ..support.store import Store, store_at
 from ..support.tables import Frame
+from .delta_log import NOTE_KEY, history_of, read_commit
+from .readiness import with_true_tiers
 from .schemas import SCHEMAS, parquet_options
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 MARKER = "lake.json"
 MAX_ATTEMPTS = 12
+LAKE_FIRST = "The lake is the first argument."
 
 Result = TypeVar("Result")
 Rows = pa.Table | dict[str, Any]
@@ -70,13 +73,19 @@ class Lake:
 
     def sql(self, query: str, as_of_version: int | None = None, **frames: Frame) -> pa.Table:
         """Run one read-only query over the views, and over your own frames by their names."""
-        queries = self.snapshot(as_of_version).queries
+        queries = self.snapshot_for(query, as_of_version).queries
         for name, frame in frames.items():
-            queries.add_frame(name, pa.table(frame))
-        try:
-            return queries.ask(query).read_all()
-        except (OSError, pa.ArrowException) as error:  # it failed after its first rows
-            raise NotelakeError(str(error)) from error
+            queries.add_frame(name, frame)
+        return queries.answer(query)
+
+    def snapshot_for(self, query: str, as_of_version: int | None = None) -> "Snapshot":
+        """The snapshot that answers a user's query truly."""
+        from .queries import names_needed
+
+        snapshot = self.snapshot(as_of_version)
+        if as_of_version is None and "piece_tiers" in names_needed(query):
+            return with_true_tiers(snapshot)
+        return snapshot
 
     def write(self, table: str, rows: Rows, successor_of: str | None = None) -> DataFile:
         schema, name = SCHEMAS[table], f"{uuid.uuid4().hex}.parquet"
@@ -94,8 +103,17 @@ class Lake:
             return DataFile(name, file.tell(), columns.num_rows)
 
     def read(self, table: str, file_name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        with self.store.open(f"{table}/{file_name}") as file:
-            return pq.ParquetFile(file, pre_buffer=False).read(columns, use_threads=False)
+        try:
+            with self.store.open(f"{table}/{file_name}") as file:
+                return pq.ParquetFile(file, pre_buffer=False).read(columns, use_threads=False)
+        except pa.ArrowInvalid as error:
+            raise self.damaged(f"{table}/{file_name}: {error}") from error
+
+    def damaged(self, cause: object) -> NotelakeError:
+        return NotelakeError(
+            f"A file of {self.store.location} cannot be read. Restore it from a copy, or ingest the "
+            f"sources into a new lake.\n{cause}"
+        )
 
     def update(self, change: Callable[["Snapshot"], Result]) -> Result:
         """Run `change` on a snapshot, and again on a newer one if another writer came first."""
@@ -113,6 +131,8 @@ class Lake:
             return DeltaTable(self.table_uri(table))
         except TableNotFoundError:  # its first commit is under way, or was cut short
             return None
+        except DeltaError as error:
+            raise self.damaged(f"{table}/_delta_log: {error}") from error
 
     def table_uri(self, table: str) -> str:
         location = f"{self.store.location}/{table}"
@@ -145,17 +165,19 @@ class Snapshot:
             return names
         # A purge deletes a file, and writes what remains of it under a name that begins the same.
         successors = {name.partition(".")[0]: name for name in self.latest.file_names(table)}
+        replaced = (name for name in names if name.partition(".")[0] not in successors)
+        if not all(self.lake.store.exists(f"{table}/{name}") for name in replaced):
+            raise NotelakeError(
+                f"This query needs an old version of {table}, which `notelake vacuum` has deleted. "
+                "Ask for a later version, or use file_history and split_history."
+            )
         return [successors.get(name.partition(".")[0], name) for name in names]
 
     def last_note(self, table: str) -> dict[str, Any]:
         """What the table's latest commit said about itself."""
-        latest = self._commit_info(table, self.version(table)) if table in self.tables else {}
-        return json.loads(latest.get("notelake", "{}"))
-
-    def _commit_info(self, table: str, version: int) -> dict[str, Any]:
-        """From the log itself: `DeltaTable.history` finds nothing under a path with # or ?."""
-        actions = self.lake.store.read(f"{table}/_delta_log/{version:020}.json").splitlines()
-        return next(json.loads(a)["commitInfo"] for a in actions if a.startswith(b'{"commitInfo"'))
+        if table not in self.tables:
+            return {}
+        return json.loads(read_commit(self.lake.store, table, self.version(table)).note or "{}")
 
     def commit(
         self,
@@ -165,6 +187,13 @@ class Snapshot:
         remove: Sequence[str] = (),
     ) -> None:
         """Add and remove files, unless the table has moved on since this snapshot."""
+        # Delta does not look, and a table that names a missing file cannot be read.
+        if lost := [f.name for f in files if not self.lake.store.exists(f"{table}/{f.name}")]:
+            raise NotelakeError(
+                f"{self.lake.store.location}/{table}/{lost[0]} was written but is not there, so it "
+                "was not committed. A cluster's workers must share the lake's folder. If a purge or "
+                "a vacuum ran meanwhile, run this again."
+            )
         now_ms = int(time.time() * 1000)
         actions: list[Any] = [
             AddAction(f.name, f.size_bytes, {}, now_ms, True, json.dumps({"numRecords": f.n_rows}))
@@ -172,7 +201,9 @@ class Snapshot:
         ]
         actions += [RemoveAction(name, True, now_ms) for name in remove]
         options: dict[str, Any] = {
-            "commit_properties": CommitProperties({"notelake": json.dumps(note)}, 0),
+            "commit_properties": CommitProperties(
+                {NOTE_KEY: json.dumps(note)}, max_commit_retries=0
+            ),
             # Old log entries are the lake's history, so they never expire.
             "post_commithook_properties": PostCommitHookProperties(cleanup_expired_logs=False),
         }
@@ -199,23 +230,7 @@ class Snapshot:
 
     @cached_property
     def history(self) -> pa.Table:
-        """Every commit to every table, in order. A commit's place in it is the lake's version."""
-        order = list(SCHEMAS)
-        commits = sorted(
-            (info["timestamp"], order.index(name), version, info.get("notelake"))
-            for name in self.tables
-            for version in range(self.version(name) + 1)
-            for info in [self._commit_info(name, version)]
-        )
-        return pa.table(
-            {
-                "version": pa.array(range(1, len(commits) + 1), pa.int32()),
-                "committed_at": pa.array([c[0] for c in commits], pa.timestamp("ms", "UTC")),
-                "table_name": pa.array([order[c[1]] for c in commits], pa.string()),
-                "table_version": pa.array([c[2] for c in commits], pa.int32()),
-                "note": pa.array([c[3] for c in commits], pa.string()),
-            }
-        )
+        return history_of(self.lake.store, {name: self.version(name) for name in self.tables})
 
     def rewound(self, version: int) -> "Snapshot":
         if not 1 <= version <= len(self.history):
@@ -232,15 +247,38 @@ class Snapshot:
 def open_lake(location: str | Path | Lake, create: bool = False) -> Lake:
     if isinstance(location, Lake):
         return location
-    store = store_at(location)
-    # One listing, so that a lake that another process is just making is not taken for other files.
-    names = [file.base_name for file in store.list()] if create else [MARKER]
-    if not any(name.startswith(MARKER) for name in names) and any(n[0] != "." for n in names):
-        raise NotelakeError(f"{location} holds other files. Give a new or empty folder for a lake.")
-    if MARKER not in names:
-        write_json(store, MARKER, FORMAT, {})
+    try:
+        store = store_at(location)
+    except NotelakeError as error:
+        raise NotelakeError(f"{error} {LAKE_FIRST}") from error
+    if create:
+        _mark(store)
+    elif not store.exists(MARKER):
+        why = f"it has no {MARKER}" if store.exists("") else "there is no such folder"
+        raise NotelakeError(
+            f"{location} is not a lake: {why}. {LAKE_FIRST} `notelake ingest` makes one."
+        )
     read_json(store, MARKER, FORMAT, "a lake")
     return Lake(store)
+
+
+def _mark(store: Store) -> None:
+    # One listing, so that a lake that another process is just making is not taken for other files.
+    names = [file.base_name for file in store.list() if not file.base_name.startswith(".")]
+    if names and not any(name.startswith(MARKER) for name in names):
+        raise NotelakeError(
+            f"{store.location} holds other files. Give a new or empty folder for a lake. {LAKE_FIRST}"
+        )
+    if MARKER not in names:
+        write_json(store, MARKER, FORMAT, {})
+
+
+def stamped(rows: Rows, **values: Any) -> pa.Table:
+    """The rows, each with these values and the time as `recorded_at`."""
+    table = pa.table(rows)
+    same = (values | {"recorded_at": now()}).items()
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    return pa.table(columns | {name: pa.repeat(value, len(table)) for name, value in same})
 
 
 def now() -> datetime:

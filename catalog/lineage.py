@@ -1,28 +1,49 @@
 """From a source file to all that was made from it, and back."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
 
-from .artifacts import location_of
+from ..support.errors import NotelakeError
+from .artifacts import location_of, provenance_at
 from .lake import Lake, Snapshot, open_lake
 from .lookup import find_piece
 from .queries import sql_files
+from .readiness import with_true_tiers
 
 
 def lineage(lake: Lake | str | Path, target: str | Path) -> pa.Table:
     """For an output, its source files. For a source file or piece, its splits and outputs."""
-    snapshot = open_lake(lake).snapshot()
+    snapshot = with_true_tiers(open_lake(lake).snapshot())
+    location = location_of(target).removesuffix("/model.safetensors")
+    made = None
+    with suppress(NotelakeError, OSError):  # its own record knows it after a move, too
+        made = provenance_at(location)
     artifact = snapshot.query(
-        "SELECT artifact_id FROM artifacts WHERE location = $location OR artifact_id = $id "
+        "SELECT artifact_id FROM artifacts WHERE artifact_id = $id OR location = $location "
         "ORDER BY recorded_at DESC",
-        location=location_of(target).removesuffix("/model.safetensors"),
-        id=str(target),
+        id=made.artifact_id if made else str(target),
+        location=None if made else location,
     )
     if artifact.num_rows:
         return snapshot.query(sql_files("queries")["sources_of"], id=artifact[0][0].as_py())
-    return made_from(snapshot, pa.table({"piece_id": [find_piece(snapshot, target)]}))
+    try:
+        piece_id = find_piece(snapshot, target)
+    except NotelakeError:
+        if made is None:
+            raise
+        raise NotelakeError(
+            f"The lake has not been told of {target}. Run `notelake register` on it first."
+        ) from None
+    return made_from(snapshot, pa.table({"piece_id": [piece_id]}))
+
+
+def bound_to(snapshot: Snapshot, pieces: pa.Table) -> pa.Table:
+    """The pieces with their copies, excerpts and renders. `held_as` says which each is."""
+    return snapshot.query(sql_files("queries")["bound_pieces"], asked_pieces=pieces)
 
 
 def made_from(snapshot: Snapshot, pieces: pa.Table) -> pa.Table:
-    return snapshot.query(sql_files("queries")["made_from"], asked_pieces=pieces)
+    bound = bound_to(snapshot, pieces)
+    return snapshot.query(sql_files("queries")["made_from"], bound_pieces=bound)

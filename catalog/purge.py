@@ -1,6 +1,7 @@
 """Erasing content from every version of the lake. Hashes stay, so that it cannot come back."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +29,15 @@ ERASED = {
 
 
 def purge_contents(lake: Lake, pieces: pa.Table, corpus: str | None) -> None:
-    """Safe to run again, if it was cut short. A corpus also loses its refused files and indexes."""
+    """Erase the pieces and their renders. A corpus also loses its refused files and its indexes.
+
+    If it was cut short, it can be run again.
+    """
     snapshot = lake.snapshot()
+    pieces = snapshot.query(
+        "FROM named UNION SELECT piece_id FROM renders WHERE rendered_from IN (FROM named)",
+        named=pieces,
+    )
     hashes = snapshot.query(
         "SELECT sha256 FROM file_log WHERE corpus = $corpus OR piece_id IN (FROM named) UNION "
         "SELECT sha256 FROM contents WHERE piece_id IN (FROM named) UNION "
@@ -38,7 +46,7 @@ def purge_contents(lake: Lake, pieces: pa.Table, corpus: str | None) -> None:
         corpus=corpus,
     )["sha256"].drop_null()
     for table in ERASED:
-        lake.update(lambda snapshot: _rewrite(snapshot, table, hashes))  # noqa: B023
+        lake.update(partial(_rewrite, table=table, hashes=hashes))
         _delete_leftovers(lake, table, hashes)
     erased = purged_audio(lake.snapshot()) | set(pieces["piece_id"].to_pylist())
     for file in lake.store.list(AUDIO_FOLDER):  # separated stems are named after their piece
@@ -71,21 +79,17 @@ def _rewrite(snapshot: Snapshot, table: str, hashes: pa.ChunkedArray) -> None:
                 rows = lake.read(table, name)
                 gone = rows.filter(doomed)
                 if any(gone[column].null_count < gone.num_rows for column in ERASED[table]):
-                    remains = (
-                        _tombstones(gone)
-                        if table == "contents"
-                        else gone.drop_columns(ERASED[table])
-                    )
-                    rows = pa.concat_tables(
-                        [rows.filter(~doomed), remains], promote_options="default"
-                    )
+                    parts = [rows.filter(~doomed), _remains(table, gone)]
+                    rows = pa.concat_tables(parts, promote_options="default")
                     written[name] = lake.write(table, rows, successor_of=name)
             advance()
     if written:
         snapshot.commit(table, list(written.values()), {"command": "purge"}, remove=list(written))
 
 
-def _tombstones(rows: pa.Table) -> pa.Table:
+def _remains(table: str, rows: pa.Table) -> pa.Table:
+    if table != "contents":
+        return rows.drop_columns(ERASED[table])
     stones = rows.select(TOMBSTONE).append_column("reason", pa.repeat(PURGED, rows.num_rows))
     return stones.append_column("trace", pa.repeat(b"", rows.num_rows))
 

@@ -1,30 +1,22 @@
 """The leaks in anyone's existing split."""
 
-import hashlib
-import json
-import os
-import re
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
 
 from ..support.errors import NotelakeError
 from ..support.path_matching import PathFinder
-from ..support.tables import Frame, NoHeader, Table, name_of, rows_of
-from ..support.text import decode
-from .declarations import COLUMN_NAMES, PATH_COLUMNS, checked, fact_in, path_in
 from .families import up_to_date
-from .lake import Lake, open_lake
+from .lake import Lake, Snapshot, open_lake
+from .lookup import sha256_on_disk
 from .queries import sql_files
+from .split_lists import Listing, entries_of, name_of_listing
 
-KEY_COLUMNS = (*PATH_COLUMNS, "piece_id", "sha256")
-PART_IN_NAME = re.compile(r"(?<![a-z])(train(ing)?|val(id(ation)?)?|dev|test(ing)?)(?![a-z])", re.I)
-
-Entry = tuple[str, str]  # a path or id as typed, and its part
+MOST_CHOICES_SHOWN = 3
+ALL_PARTS = "Give a folder that holds every part's list, or --check once for each."
 
 
 @dataclass(frozen=True)
@@ -32,83 +24,80 @@ class Leaks:
     rows: pa.Table  # a held-out file, and its closest relative in an earlier part
     n_checked: int
     n_held_out: int
-    not_in_lake: list[str]
+    not_in_lake: list[str]  # or refused by it
 
 
-def check_split(lake: Lake | str | Path, listing: Table) -> Leaks:
-    """`listing` is a table with paths and parts, JSON with a list per part, or a folder of lists."""
-    entries, listing = list(dict.fromkeys(_entries(listing))), name_of(listing)
-    if not entries:
-        raise NotelakeError(f"{listing} puts no file in a part named train, validation or test.")
-    snapshot = up_to_date(open_lake(lake))
-    files = snapshot.query("SELECT corpus || '/' || path, path, sha256, piece_id FROM files")
-    pieces: dict[str, set[str]] = defaultdict(set)
-    for *names, piece_id in zip(*files.to_pydict().values(), strict=True):
-        for key in filter(None, (*names, piece_id)):
-            pieces[key] |= {piece_id} - {None}
-    finder, listed, absent = PathFinder(files[0].to_pylist() + files[1].to_pylist()), [], []
+def check_split(lake: Lake | str | Path, listing: Listing, *more: Listing) -> Leaks:
+    """Each listing is a table of files and parts, a list for each part, or a folder of lists."""
+    lake, listings = open_lake(lake), (listing, *more)
+    entries = dict.fromkeys(entry for each in listings for entry in entries_of(each))
+    name = " with ".join(map(name_of_listing, listings))
+    snapshot = up_to_date(lake)
+    files, listed, absent = _Files(snapshot), [], []
     for typed, part in entries:
-        # A file at hand is known by its bytes, whatever it has been renamed to.
-        key = (
-            hashlib.sha256(Path(typed).read_bytes()).hexdigest() if os.path.isfile(typed) else typed
-        )
-        names = [key] if key in pieces else finder.find(typed)
-        if len({piece for name in names for piece in pieces[name]}) > 1:
-            raise NotelakeError(
-                f"{listing}: {typed} could be several files. Give it as CORPUS/PATH."
-            )
-        absent += [typed] * (not names)
-        listed += [
-            {"path": typed, "part": part, "piece_id": p} for name in names[:1] for p in pieces[name]
-        ]
+        found = files.named(typed, name)
+        listed += [{"path": path, "part": part, "piece_id": id} for path, id in found.items()]
+        absent += [] if found else [typed]
     if not listed:
-        raise NotelakeError(f"No file that {listing} names is in the lake. Ingest them first.")
+        raise NotelakeError(
+            f"No file that {name} names is in the lake, such as {absent[0]}. Ingest them first."
+        )
+    if len(parts := {row["part"] for row in listed}) == 1:
+        hint = f"The lake lacks {len(absent):,}, such as {absent[0]}." if absent else ALL_PARTS
+        raise NotelakeError(
+            f"Every file of {name} that was found is in {parts.pop()}, so nothing can be "
+            f"compared. {hint}"
+        )
     rows = snapshot.query(sql_files("queries")["leaks"], listed=pa.Table.from_pylist(listed))
     return Leaks(rows, len(listed), sum(row["part"] != "train" for row in listed), absent)
 
 
-def _entries(listing: Table) -> Iterator[Entry]:
-    if isinstance(listing, Frame):
-        yield from _table(listing)
-        return
-    if not (listing := Path(listing)).is_dir():
-        yield from _by_part_lists(listing) or _table(listing)
-        return
-    for child in sorted(listing.iterdir()):
-        if (word := PART_IN_NAME.search(child.stem)) and not child.name.startswith("."):
-            part = str(checked("official_split", word[0]))
-            yield from ((path, part) for path in _paths_in(child))
+class _Files:
+    """The lake's readable files, by all the names that a split may give them."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        rows = snapshot.query(
+            "SELECT corpus || '/' || path, sha256, piece_id FROM files WHERE piece_id IS NOT NULL "
+            "ORDER BY recorded_at"  # so that a path means its latest bytes
+        )
+        paths, hashes, piece_ids = rows.to_pydict().values()
+        self.by_path = dict(zip(paths, piece_ids, strict=True))
+        self.by_id = dict(zip(hashes + piece_ids, piece_ids * 2, strict=True))
+        # A typed path may begin with other folders than the corpus's name.
+        self.in_corpora = defaultdict(list)
+        for path in self.by_path:
+            for name in (path, path.partition("/")[2]):
+                self.in_corpora[name].append(path)
+        self.finder = PathFinder(self.in_corpora)
+
+    def named(self, typed: str, listing: str) -> dict[str, str]:
+        """The piece that is meant, or all those of a folder, each under a path to show."""
+        if sha256 := sha256_on_disk(typed):
+            return {typed: self.by_id[sha256]} if sha256 in self.by_id else {}
+        if typed in self.by_id:
+            return {typed: self.by_id[typed]}
+        if paths := sorted({p for name in self.finder.find(typed) for p in self.in_corpora[name]}):
+            if len({self.by_path[path] for path in paths}) > 1:
+                raise _ambiguous(listing, typed, paths)
+            return {typed: self.by_path[paths[0]]}
+        if len(folders := self._folder_finder.find(typed)) > 1:
+            raise _ambiguous(listing, typed, folders)
+        return {path: self.by_path[path] for folder in folders for path in self._by_folder[folder]}
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        by_folder = defaultdict(list)
+        for path in self.by_path:
+            folder = path
+            while folder := folder.rpartition("/")[0]:
+                by_folder[folder].append(path)
+        return by_folder
+
+    @cached_property
+    def _folder_finder(self) -> PathFinder:
+        return PathFinder(self._by_folder)
 
 
-def _paths_in(child: Path) -> list[str]:
-    if child.is_dir():
-        return [str(path.absolute()) for path in sorted(child.rglob("*.[mM][iI][dD]*"))]
-    with suppress(NoHeader):
-        return list(filter(None, map(path_in, rows_of(child, PATH_COLUMNS))))
-    lines = (line.strip().strip('"') for line in decode(child.read_bytes()).splitlines())
-    return list(filter(None, lines))
-
-
-def _by_part_lists(listing: Path) -> list[Entry]:
-    with suppress(ValueError):
-        lists = json.loads(listing.read_bytes()) if listing.suffix.lower() == ".json" else None
-        if isinstance(lists, dict) and all(isinstance(paths, list) for paths in lists.values()):
-            return [
-                (str(p), str(checked("official_split", part)))
-                for part in lists
-                for p in lists[part]
-            ]
-    return []
-
-
-def _table(table: Table) -> Iterator[Entry]:
-    rows, listing = rows_of(table, KEY_COLUMNS), name_of(table)
-    if rows and not any(
-        column in row.cells for row in rows for column in COLUMN_NAMES["official_split"]
-    ):
-        raise NotelakeError(f"{listing} has no column named split or part.")
-    for row in rows:
-        key = row.cells.get("piece_id") or row.cells.get("sha256") or path_in(row)
-        is_excluded = row.cells.get("part", "").lower() == "excluded"
-        if key and not is_excluded and (part := fact_in(row, "official_split", listing)):
-            yield key, part
+def _ambiguous(listing: str, typed: str, paths: list[str]) -> NotelakeError:
+    shown = " or ".join(paths[:MOST_CHOICES_SHOWN])
+    return NotelakeError(f"{listing}: {typed} could be {shown}. Give it as CORPUS/PATH.")

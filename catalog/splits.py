@@ -15,10 +15,11 @@ from ..support.provenance import PARTS, TIERS, most_restricted
 from .assignment import FREE, deal
 from .families import up_to_date
 from .grouping import group
-from .lake import Lake, Snapshot, now, open_lake
+from .lake import Lake, Snapshot, open_lake, stamped
 from .links import USER, certain, merged
 from .piece_ids import id_bytes, rows_in
 from .queries import sql_files
+from .readiness import stages_to_run
 from .search import sharing
 
 GROUPINGS = ("family", "composer", "performer")
@@ -56,11 +57,17 @@ def split(
     scheduler: str | None = None,
 ) -> Split:
     """Make the split, or its next version. Settings that are left out stay as they were."""
-    asked = {"ratios": ratios and tuple(ratios), "max_tier": max_tier, "where": where}
-    asked = {
-        key: value for key, value in (asked | {"seed": seed, "by": by}).items() if value is not None
+    given = {
+        "ratios": None if ratios is None else tuple(ratios),
+        "max_tier": max_tier and max_tier.lower(),
+        "where": where,
+        "seed": seed,
+        "by": by and by.lower(),
     }
+    asked = {key: value for key, value in given.items() if value is not None}
     _check(Settings(**asked))
+    if not name.strip():
+        raise NotelakeError("The split's --name is empty. Leave it out for the name main.")
     lake = open_lake(lake)
     return lake.update(lambda _: _split(up_to_date(lake, scheduler), name, asked))
 
@@ -86,11 +93,15 @@ def existing_version(snapshot: Snapshot, name: str) -> int:
 def _check(settings: Settings) -> None:
     ratios = settings.ratios
     if len(ratios) != 3 or not all(math.isfinite(r) and r >= 0 for r in ratios) or not sum(ratios):
-        raise NotelakeError("Ratios are three numbers, for train, validation and test: 90,5,5.")
+        raise NotelakeError(
+            "Ratios are three numbers, for train, validation and test, such as 90,5,5 or 80,0,20."
+        )
     if settings.max_tier not in TIERS[:-1]:
-        raise NotelakeError(f"The tier limit is one of {', '.join(TIERS[:-1])}.")
+        raise NotelakeError(
+            f"The tier limit is one of {', '.join(TIERS[:-1])}, not {settings.max_tier}."
+        )
     if settings.by not in GROUPINGS:
-        raise NotelakeError(f"A split goes by {', '.join(GROUPINGS)}, not by {settings.by}.")
+        raise NotelakeError(f"A split goes by {' or '.join(GROUPINGS)}, not by {settings.by}.")
 
 
 def _split(snapshot: Snapshot, name: str, asked: dict) -> Split:
@@ -110,10 +121,8 @@ def _split(snapshot: Snapshot, name: str, asked: dict) -> Split:
     before = snapshot.query(f"{query} ORDER BY piece_id", name=name, version=version)
     if settings != earlier or not drawn.equals(before):
         version += 1
-        stamp = {"name": name, "version": version, "settings": json.dumps(asdict(settings))}
-        for column, value in (stamp | {"recorded_at": now()}).items():
-            drawn = drawn.append_column(column, pa.repeat(value, len(drawn)))
-        snapshot.append("split_log", drawn, {"command": "split", "name": name, "version": version})
+        rows = stamped(drawn, name=name, version=version, settings=json.dumps(asdict(settings)))
+        snapshot.append("split_log", rows, {"command": "split", "name": name, "version": version})
         snapshot = snapshot.lake.snapshot()
     return summary(snapshot, name, version)
 
@@ -132,9 +141,7 @@ def _draw(snapshot: Snapshot, name: str, settings: Settings) -> pa.Table:
     reasons = pieces["reason"].combine_chunks()
     is_in = reasons.is_null().to_numpy(zero_copy_only=False)
     if not is_in.any():
-        why = Counter(reasons.to_pylist()).most_common()
-        detail = ", ".join(f"{n:,} excluded ({reason})" for reason, n in why) or "the lake is empty"
-        raise NotelakeError(f"No piece is left to split: {detail}.")
+        raise _nothing_left(snapshot, Counter(reasons.to_pylist()), settings)
     official, earlier, corpus, lot = (
         pieces[column].to_numpy() for column in ("official_part", "earlier_part", "corpus", "lot")
     )
@@ -158,18 +165,28 @@ def _draw(snapshot: Snapshot, name: str, settings: Settings) -> pa.Table:
     return pa.table(
         {
             "piece_id": pieces["piece_id"],
-            "part": pa.array([*PARTS, "excluded"]).take(np.where(is_in & ~has_lost, parts, 3)),
+            "part": pa.array([*PARTS, "excluded"]).take(
+                np.where(is_in & ~has_lost, parts, len(PARTS))
+            ),
             "reason": reasons.fill_null(lost_to),
         }
+    )
+
+
+def _nothing_left(snapshot: Snapshot, reasons: Counter[str], settings: Settings) -> NotelakeError:
+    excluded = ", ".join(f"{n:,} excluded ({reason})" for reason, n in reasons.most_common())
+    hints = stages_to_run(snapshot, settings.where or "")
+    if "license tier" in reasons:
+        hints.append("Raise --max-tier, or declare the terms with `notelake relicense`.")
+    return NotelakeError(
+        " ".join([f"No piece is left to split: {excluded or 'the lake is empty'}.", *hints])
     )
 
 
 def pieces_where(snapshot: Snapshot, where: str | None) -> pa.Table:
     if not where:
         return pa.table({"piece_id": pa.array([], pa.string())})
-    return snapshot.queries.ask(
-        f"SELECT DISTINCT piece_id FROM file_facts WHERE (\n{where}\n)"
-    ).read_all()
+    return snapshot.queries.answer(f"SELECT DISTINCT piece_id FROM file_facts WHERE (\n{where}\n)")
 
 
 def _groups(snapshot: Snapshot, pieces: pa.Table, by: str) -> np.ndarray:

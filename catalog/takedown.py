@@ -1,5 +1,6 @@
 """Blocking pieces, families and corpora."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,16 +9,19 @@ import pyarrow as pa
 from ..support.errors import NotelakeError
 from .corrections import check_reason
 from .families import up_to_date
-from .lake import Lake, Snapshot, now, open_lake
-from .lineage import made_from
+from .lake import Lake, Snapshot, open_lake, stamped
+from .lineage import bound_to, made_from
 from .lookup import check_corpus, find_piece
 from .purge import purge_contents
+
+LIFTED = "NOT is_purged AND if($corpus IS NULL, piece_id IN (FROM named), corpus = $corpus)"
 
 
 @dataclass(frozen=True)
 class Blocked:
     n_pieces: int
     n_copies: int  # copies and excerpts, which are blocked with them but never purged unasked
+    n_renders: int  # of them and their copies; a purge erases those of the named pieces
     is_purged: bool
     affected: pa.Table  # the splits and outputs that hold any of them
 
@@ -30,16 +34,14 @@ def block(
     corpus: str | None = None,
     purge: bool = False,
 ) -> Blocked:
-    """Take down a piece, its whole `family`, or a `corpus`. `purge` also erases their content."""
+    """Take down a piece, its whole `family`, or a `corpus`. `purge` erases them and their renders."""
     check_reason(reason)
     lake = open_lake(lake)
 
     def record(snapshot: Snapshot) -> pa.Table:
         pieces = _pieces(snapshot, target, family, corpus)
-        rows = {"piece_id": [None] if corpus else pieces["piece_id"].to_pylist()}
-        stamp = {"corpus": corpus, "reason": reason, "is_whole_family": family, "is_purged": purge}
-        for column, value in (stamp | {"recorded_at": now()}).items():
-            rows[column] = [value] * len(rows["piece_id"])
+        named = {"piece_id": [None]} if corpus else pieces
+        rows = stamped(named, corpus=corpus, reason=reason, is_whole_family=family, is_purged=purge)
         snapshot.append("block_log", rows, {"command": "block", "reason": reason})
         return pieces
 
@@ -48,12 +50,9 @@ def block(
     if purge:
         purge_contents(lake, pieces, corpus)
     snapshot = lake.snapshot()
-    n_copies = snapshot.query(
-        "SELECT count(*) FROM family_rows ANTI JOIN named USING (piece_id) WHERE rights_group_id IN "
-        "(SELECT rights_group_id FROM family_rows SEMI JOIN named USING (piece_id))",
-        named=pieces,
-    )[0][0].as_py()
-    return Blocked(pieces.num_rows, n_copies, purge, made_from(snapshot, pieces))
+    bound = Counter(bound_to(snapshot, pieces)["held_as"].to_pylist())
+    n_copies, n_renders = bound["a copy or excerpt"], bound["a render"]
+    return Blocked(pieces.num_rows, n_copies, n_renders, purge, made_from(snapshot, pieces))
 
 
 def unblock(
@@ -67,16 +66,18 @@ def unblock(
     check_reason(reason)
 
     def lift(snapshot: Snapshot) -> int:
-        lifted = "corpus = $corpus" if corpus else "piece_id IN (FROM named) AND $corpus IS NULL"
-        query = f"FROM block_log WHERE is_purged OR ({lifted}) IS NOT TRUE"
-        kept = snapshot.query(query, named=_pieces(snapshot, target, family, corpus), corpus=corpus)
-        n_lifted = snapshot.query("FROM block_log").num_rows - kept.num_rows
-        if n_lifted == 0:
+        values = {"named": _pieces(snapshot, target, family, corpus), "corpus": corpus}
+        lifted = snapshot.query(f"FROM block_log WHERE {LIFTED}", **values)
+        if lifted.num_rows == 0:
             raise NotelakeError(
-                "There is no such block that can be lifted. The view blocks lists all."
+                "There is no such block that can be lifted. A purge is for good, and a copy or a "
+                "render is freed with what it came from. The view blocks lists all."
             )
+        if not family and any(lifted["is_whole_family"].to_pylist()):
+            raise NotelakeError(f"{target} was blocked with its whole family. Add --family.")
+        kept = snapshot.query(f"FROM block_log WHERE ({LIFTED}) IS NOT TRUE", **values)
         snapshot.replace("block_log", kept, {"command": "unblock", "reason": reason})
-        return n_lifted
+        return lifted.num_rows
 
     return open_lake(lake).update(lift)
 

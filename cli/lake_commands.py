@@ -1,7 +1,9 @@
 """Commands that fill, split and query a lake."""
 
+import re
+import sys
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 from typer import Argument, Option
@@ -49,9 +51,13 @@ def build(
     overwrite: Overwrite = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Ingest, dedup, split, audit and write EPC shards in one go."""
+    """Ingest, dedup, split, audit and write shards at once."""
     from ..features.build import build
+    from ..support.output_folder import refuse_other_files
+    from ..support.store import store_at
 
+    if out:  # now, and not after hours of ingest
+        refuse_other_files(store_at(out))
     options = {"license": license, "rights": rights, "scheduler": scheduler}
     build(lake, *sources, out=out, overwrite=overwrite, analyze=analyze, on_result=show, **options)
 
@@ -123,33 +129,48 @@ def split(
         Option(metavar="composer|performer", help="Also keep each of these in one part."),
     ] = None,
     check: Annotated[
-        str | None,
+        list[str] | None,
         Option(
-            metavar="FILE", help="Instead, list the leaks of an existing split. Exits 1 if any."
+            metavar="FILE",
+            help="Instead, list the leaks of an existing split: a table, a folder of lists, or "
+            "each part's list in turn. Exits 1 if any.",
         ),
     ] = None,
     format: RowsFormat = Format.table,
+    out: RowsOut = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Make a leak-free split, or its next version.
 
     Options that are left out stay as the split last had them.
     """
-    from ..catalog.split_check import check_split
+    if check:
+        if name != "main" or any(each is not None for each in (ratios, max_tier, where, seed, by)):
+            raise NotelakeError("--check makes no split, so it takes only --format and --out.")
+        _check_split(lake, check, format, out)
+    if out or format != Format.table:
+        raise NotelakeError("--out and --format are for --check. `notelake export` writes a split.")
     from ..catalog.splits import split
-    from .rows import write_rows
 
-    if check is not None:
-        leaks = check_split(lake, check)
-        if leaks.rows.num_rows or format != Format.table:
-            write_rows(leaks.rows.to_reader(), format, None)
-        show(leaks)
-        raise typer.Exit(int(leaks.rows.num_rows > 0))
+    shares = None if ratios is None else _shares(ratios)
+    show(split(lake, name, shares, max_tier, where, seed, by, scheduler))
+
+
+def _check_split(lake: str, listings: list[str], format: Format, out: str | None) -> NoReturn:
+    from ..catalog.split_check import check_split
+    from .rows import write_findings
+
+    leaks = check_split(lake, *listings)
+    write_findings(leaks.rows, format, out)
+    show(leaks)
+    raise typer.Exit(int(leaks.rows.num_rows > 0))
+
+
+def _shares(ratios: str) -> list[float]:
     try:
-        shares = [float(share.strip(" %")) for share in ratios.split(",")] if ratios else None
+        return [float(share) for share in re.findall(r"[^\s%,;:/，]+", ratios)]
     except ValueError:
         raise NotelakeError(f"--ratios takes three numbers such as 90,5,5, not {ratios}.") from None
-    show(split(lake, name, shares, max_tier, where, seed, by, scheduler))
 
 
 @app.command()
@@ -184,9 +205,13 @@ def sql(
 ) -> None:
     """Query the lake with DuckDB's SQL."""
     from ..catalog.lake import open_lake
-    from .rows import write_rows
+    from ..catalog.readiness import stages_to_run
+    from .rows import MAX_CELL_WIDTH, write_rows
 
-    write_rows(open_lake(lake).snapshot(as_of).queries.ask(query), format, out)
+    snapshot = open_lake(lake).snapshot_for(query, as_of)
+    write_rows(snapshot.queries.ask(query), format, out, MAX_CELL_WIDTH)
+    for hint in stages_to_run(snapshot, query):
+        print(f"Note: {hint}", file=sys.stderr)
 
 
 @app.command()
@@ -201,3 +226,17 @@ def audit(
 
     show(findings := audit(lake, files or []))
     raise typer.Exit(int(any(finding.rows.num_rows for finding in findings)))
+
+
+@app.command()
+def vacuum(
+    lake: LakePath,
+    keep_days: Annotated[
+        float,
+        Option(metavar="DAYS", help="Keep what is newer. 0 is for a lake that nobody is using."),
+    ] = 7,
+) -> None:
+    """Delete what killed runs left, and old families."""
+    from ..catalog.vacuum import vacuum
+
+    show(vacuum(lake, keep_days))

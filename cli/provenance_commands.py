@@ -25,7 +25,7 @@ def match(
     format: RowsFormat = Format.table,
     out: RowsOut = None,
 ) -> None:
-    """Check outside files against the lake, without ingesting them."""
+    """Look for outside files in the lake, without ingesting."""
     from ..ingest.match import match
     from .rows import write_rows
 
@@ -39,7 +39,7 @@ def lineage(
     format: RowsFormat = Format.table,
     out: RowsOut = None,
 ) -> None:
-    """List an output's sources, or all that was made from a file."""
+    """List an output's sources, or what a file went into."""
     from ..catalog.lineage import lineage
     from .rows import write_rows
 
@@ -49,18 +49,24 @@ def lineage(
 @app.command()
 def register(
     lake: LakePath,
-    output: Annotated[str, Argument(help="A shard folder, a run folder or a generated file.")],
+    outputs: Annotated[
+        list[str],
+        Argument(
+            metavar="OUTPUT...",
+            help="Shards, a run, a song or a generated file; or a folder to search for them.",
+        ),
+    ],
     deleted: Annotated[bool, Option("--deleted", help="Record that it has been deleted.")] = False,
 ) -> None:
-    """Record in the lake something that was made away from it."""
-    from ..catalog.artifacts import register, register_deletion
+    """Record outputs that were made away from the lake."""
+    from ..catalog.artifacts import register_all, register_deletion
 
-    if deleted:
+    if not deleted:
+        show(register_all(lake, *outputs))
+        return
+    for output in outputs:
         register_deletion(lake, output)
         print(f"Recorded that {output} is deleted.")
-    else:
-        made = register(lake, output)
-        print(f"Registered {output}: {made.kind} {made.artifact_id}, tier {made.license_tier}.")
 
 
 @app.command()
@@ -73,11 +79,18 @@ def block(
     purge: Annotated[
         bool, Option("--purge", help="Also erase the content from every version, for good.")
     ] = False,
+    format: RowsFormat = Format.table,
+    out: RowsOut = None,
 ) -> None:
-    """Take down a piece, family or corpus, and list what it touched."""
+    """Take music down, and list what it touched."""
     from ..catalog.takedown import block
+    from .rows import write_findings
 
-    show(block(lake, piece, reason, family, corpus, purge))
+    blocked = block(lake, piece, reason, family, corpus, purge)
+    try:
+        write_findings(blocked.affected, format, out)
+    finally:  # the block holds even if its list cannot be written
+        show(blocked)
 
 
 @app.command()
@@ -92,6 +105,7 @@ def unblock(
     from ..catalog.takedown import unblock
 
     print(f"Lifted {count(unblock(lake, piece, reason, family, corpus), 'block')}.")
+    print("  A split that has excluded the music keeps it out. One with a new --name takes it in.")
 
 
 @app.command()
@@ -129,12 +143,13 @@ def export(
     lake: LakePath,
     out: Annotated[str, Option(metavar="PATH", help="A file for a table, otherwise a folder.")],
     format: Annotated[
-        str,
+        str | None,
         Option(
             metavar="csv|parquet|card|midi",
-            help="A table; a data card with Croissant metadata; or that and the original files.",
+            help="A table; a data card with Croissant metadata; or that and the original files.  "
+            "[default: by the name of --out, or csv]",
         ),
-    ] = "csv",
+    ] = None,
     split: SplitName = "main",
 ) -> None:
     """Export a split for other tools."""

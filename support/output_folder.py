@@ -5,11 +5,10 @@ from typing import Any
 
 from .errors import NotelakeError
 from .provenance import read_json, write_json
-from .store import Store
+from .store import UNFINISHED, Store
 
 JOB_FILE, JOB_FORMAT = "job.json", 1
 RELEASED = "is_released"  # a folder that any job may claim, though the user keeps files in it
-UNFINISHED = re.compile(r".*\.[0-9a-f]{32}\.partial")  # as a kill leaves it
 # What overwriting removes. Files that the user added stay.
 OURS = re.compile(
     r"(train|validation|test)-\d+\.tar|index\.parquet|(manifest|provenance|stages)\.json"
@@ -22,7 +21,7 @@ def claim(store: Store, job: dict[str, Any], overwrite: bool | None) -> None:
 
     `overwrite` is None for a command that has no such option.
     """
-    names = [file.base_name for file in store.list()]
+    names = refuse_other_files(store)
     if JOB_FILE in names:
         earlier = read_json(store, JOB_FILE, JOB_FORMAT, "an output of notelake")
         differing = [key for key in job | earlier if job.get(key) != earlier.get(key)]
@@ -31,12 +30,18 @@ def claim(store: Store, job: dict[str, Any], overwrite: bool | None) -> None:
                 f"{store.location} was made with other settings or inputs ({', '.join(differing)}). "
                 f"Give another folder{'' if overwrite is None else ', or --overwrite to replace it'}."
             )
-    elif any(not name.startswith((".", JOB_FILE)) for name in names):
-        raise NotelakeError(f"{store.location} holds other files. Give a new or empty folder.")
     for name in names:
         if UNFINISHED.fullmatch(name) or (overwrite and OURS.fullmatch(name)):
             store.delete(name)
     write_json(store, JOB_FILE, JOB_FORMAT, job)
+
+
+def refuse_other_files(store: Store) -> list[str]:
+    """The names in a folder that is new, empty or some job's."""
+    names = [file.base_name for file in store.list()]
+    if JOB_FILE not in names and any(not name.startswith((".", JOB_FILE)) for name in names):
+        raise NotelakeError(f"{store.location} holds other files. Give a new or empty folder.")
+    return names
 
 
 def release(store: Store) -> None:

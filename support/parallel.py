@@ -1,9 +1,10 @@
 """Running tasks side by side: in threads, or on a Dask cluster."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -44,7 +45,7 @@ def workers(scheduler: str | None = None) -> Iterator[Workers]:
             yield Workers(threads, N_CORES)
         return
     import dask.config
-    from distributed import Client
+    from distributed import Client, KilledWorker
 
     try:
         client = Client(scheduler, set_as_default=False)
@@ -52,7 +53,23 @@ def workers(scheduler: str | None = None) -> Iterator[Workers]:
         raise NotelakeError(f"No Dask scheduler answers at {scheduler}: {error}") from error
     # Tasks carry the files that they parse, on purpose: workers need not see the sources.
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
-        yield Workers(client.get_executor(pure=False), max(1, sum(client.nthreads().values())))  # type: ignore[union-attr]
+        n_threads = sum(client.nthreads().values())  # type: ignore[union-attr]
+        if n_threads == 0:  # an adaptive cluster starts workers only once it has tasks
+            print(
+                f"The cluster at {scheduler} has no workers yet. Tasks wait for one.",
+                file=sys.stderr,
+            )
+        try:
+            yield Workers(client.get_executor(pure=False), n_threads or N_CORES)
+        except KilledWorker as error:
+            raise NotelakeError(
+                f"One task has killed {error.allowed_failures + 1} workers, which is usually for lack "
+                "of memory. Give each thread more, and run this again."
+            ) from error
+        except CancelledError as error:
+            raise NotelakeError(
+                f"The cluster at {scheduler} stopped or was restarted. Run this again to go on."
+            ) from error
 
 
 def in_threads(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -19,7 +19,7 @@ PARTS: tuple[str, ...] = ("train", "validation", "test")
 @dataclass(frozen=True)
 class Provenance:
     artifact_id: str
-    kind: str  # shards, checkpoint or generation
+    kind: str  # shards, checkpoint, generation, prompt, part and so on
     license_tier: str
     lake: str | None
     licenses: list[str]
@@ -105,7 +105,11 @@ def write_provenance(store: Store, provenance: Provenance, name: str = FILE_NAME
 
 
 def read_provenance(store: Store, name: str = FILE_NAME) -> Provenance:
-    return provenance_from(read_json(store, name, FORMAT, "an output of notelake"))
+    content = read_json(store, name, FORMAT, "an output of notelake")
+    try:
+        return provenance_from(content)
+    except (TypeError, KeyError) as error:
+        raise NotelakeError(f"{store.location}/{name} is damaged: {error}") from error
 
 
 def provenance_from(content: dict[str, Any]) -> Provenance:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,8 @@ import pyarrow as pa
 from pyarrow import fs
 
 from .errors import NotelakeError
+
+UNFINISHED = re.compile(r".*\.[0-9a-f]{32}\.partial")  # as a kill leaves a file of `Store.create`
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class Store:
         """A file that takes its name only when it is whole."""
         path = self.path(name)
         if self.is_local:
+            if os.path.isdir(path):
+                raise NotelakeError(f"{path} is a folder, where a file name is needed.")
             os.makedirs(os.path.dirname(path), exist_ok=True)
         # An upload shows only when it ends, and renaming one would copy it.
         partial = f"{path}.{uuid.uuid4().hex}.partial" if self.is_local else path
@@ -63,9 +68,11 @@ class Store:
                 yield file
             if self.is_local:
                 os.replace(partial, path)
-        except BaseException:
+        except BaseException as error:
             with suppress(OSError):
                 self.filesystem.delete_file(partial)
+            if isinstance(error, OSError) and error.errno and partial in str(error):
+                raise OSError(error.errno, os.strerror(error.errno), path) from error
             raise
 
     def write(self, name: str, data: bytes) -> None:
@@ -94,7 +101,14 @@ def store_at(location: str | Path) -> Store:
     return Store(str(location).rstrip("/"), filesystem, root.rstrip("/"))
 
 
+def folder_and_name(path: str | Path) -> tuple[Store, str]:
+    """Of a file on a disk or at an address, whose `//` a Path would lose."""
+    if "://" in str(path):
+        folder, _, name = str(path).rpartition("/")
+        return store_at(folder), name
+    return store_at(Path(path).parent), Path(path).name
+
+
 def write_file(path: str | Path, data: bytes) -> None:
-    if Path(path).is_dir():
-        raise NotelakeError(f"{path} is a folder, where a file name is needed.")
-    store_at(Path(path).parent).write(Path(path).name, data)
+    store, name = folder_and_name(path)
+    store.write(name, data)

@@ -15,7 +15,8 @@ WITH RECURSIVE ancestry(artifact_id, ancestor_id) AS (
     ANTI JOIN (SELECT piece_id FROM contents WHERE kind IN ('mix', 'stems')) USING (piece_id)
     WHERE part != 'excluded'
     UNION
-    SELECT artifact_id, piece_id, CASE kind WHEN 'prompt' THEN 'prompt' WHEN 'shards' THEN part ELSE 'train' END
+    SELECT artifact_id, piece_id,
+           CASE WHEN kind IN ('prompt', 'generation') THEN 'prompt' WHEN kind = 'shards' THEN part ELSE 'train' END
     FROM (SELECT artifact_id, kind, split_name AS name, split_version AS version, unnest(piece_ids) AS piece_id
           FROM artifact_log)
     LEFT JOIN split_log USING (name, version, piece_id)

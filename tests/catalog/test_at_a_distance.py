@@ -1,17 +1,21 @@
 """The same build on a Dask cluster, and in S3. Both servers are started here, on loopback."""
 
 import os
+import secrets
 import signal
 import threading
 
 import boto3
 import pytest
-from distributed import Client, LocalCluster
-from lakes import everything, notelake, one
+from distributed import Client, KilledWorker, LocalCluster
+from lakes import everything, notelake
 from moto.server import ThreadedMotoServer
 
 from notelake.features.build import build
 from notelake.ingest import storing
+from notelake.support.errors import NotelakeError
+from notelake.support.parallel import workers
+from notelake.support.store import store_at
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +75,26 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(
     assert everything(lake, tmp_path / "shards") == expected
 
 
+def test_a_cluster_is_used_as_it_is_and_its_failures_are_explained(capsys):
+    options = {
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with LocalCluster(0, threads_per_worker=1, **options) as cluster:
+        with workers(cluster.scheduler_address) as pool:
+            assert "no workers yet" in capsys.readouterr().err
+            cluster.scale(1)
+            # Equal calls must each run, since a task writes a file of its own.
+            assert len(set(pool.map(secrets.token_hex, [8, 8]))) == 2
+        with (
+            pytest.raises(NotelakeError, match="killed 4 workers"),
+            workers(cluster.scheduler_address),
+        ):
+            raise KilledWorker("task", None, 3)
+
+
 def test_a_lake_and_shards_in_s3(s3, sources, expected, tmp_path):
     lake, shards = f"{s3}/my lake", f"{s3}/shards"
     notelake("build", lake, *sources, "--out", shards)
@@ -90,4 +114,6 @@ def test_a_lake_and_shards_in_s3(s3, sources, expected, tmp_path):
     assert str(tmp_path / "run") in notelake(
         "block", lake, "--corpus", "synthetic_tunes", "--reason", "x", "--purge"
     )
-    assert one(lake, "SELECT count(*) FROM pieces") == 3
+    notelake("vacuum", lake, "--keep-days", 0)
+    notelake("sql", lake, "SELECT count(*) AS n FROM pieces", "--out", f"{s3}/n.csv", cwd=tmp_path)
+    assert store_at(s3).read("n.csv") == b"n\n3\n"

@@ -1,7 +1,6 @@
 """Every audit passes on a sound lake, and fails on one that breaks its invariant."""
 
 import shutil
-from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -26,6 +25,7 @@ from notelake.catalog.splits import split
 from notelake.catalog.takedown import block
 from notelake.examples.corpus import altered
 from notelake.features.shard_writer import write_shards
+from notelake.ingest.run import ingest
 from notelake.support.errors import NotelakeError
 
 OPEN = {"license": "CC0-1.0", "rights": "cleared"}
@@ -91,11 +91,26 @@ BREAKAGES = {
 }
 
 
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sound")
+    ingest(folder / "lake", write_folder(folder / "corpus", unrelated(6)), **OPEN)
+    split(folder / "lake", max_tier="open")
+    write_shards(folder / "lake")
+    shutil.copytree(folder / "lake", folder / "untouched")
+    return folder
+
+
 @pytest.fixture
-def shards(add, lake):
-    add(unrelated(6), **OPEN)
-    split(lake, max_tier="open")
-    return Path(write_shards(lake).location)
+def lake(sound):
+    """Restored in place, since it knows where its shards are."""
+    shutil.rmtree(sound / "lake")
+    return shutil.copytree(sound / "untouched", sound / "lake")
+
+
+@pytest.fixture
+def shards(lake):
+    return next(lake.glob("shards/*"))
 
 
 def test_a_sound_lake_passes_and_every_audit_has_a_breakage(shards, lake):
@@ -104,25 +119,22 @@ def test_a_sound_lake_passes_and_every_audit_has_a_breakage(shards, lake):
 
 
 @pytest.mark.parametrize("name", BREAKAGES)
-def test_each_audit_can_fail(add, lake, shards, name):
+def test_each_audit_can_fail(add, lake, shards, tmp_path, name):
     BREAKAGES[name](add, lake, shards)
     assert name in failing(lake)
+    if BREAKAGES[name] in (bridge, official_test, restricted_copy):
+        assert_shards_wait_for_a_new_split(lake, tmp_path)
+    if BREAKAGES[name] is garbled:
+        assert split(lake).excluded == {"heavily repaired": 1}
+        assert failing(lake) == set()
 
 
-@pytest.mark.parametrize("breakage", [bridge, official_test, restricted_copy])
-def test_shards_wait_for_the_blocking_audits(add, lake, shards, tmp_path, breakage):
-    breakage(add, lake, shards)
+def assert_shards_wait_for_a_new_split(lake, tmp_path):
     with pytest.raises(NotelakeError, match="nothing was written"):
         write_shards(lake, out=tmp_path / "new")
     assert not (tmp_path / "new").exists()
     split(lake)
     assert write_shards(lake, out=tmp_path / "new").manifest["split_version"] == 2
-
-
-def test_a_split_keeps_garbled_files_out(add, lake, shards):
-    garbled(add, lake, shards)
-    assert split(lake).excluded == {"heavily repaired": 1}
-    assert failing(lake) == set()
 
 
 def test_deleted_shards_are_missing_until_the_lake_is_told(lake, shards):

@@ -1,6 +1,6 @@
 import pytest
 from lakes import by_path, one
-from midi_files import performed_again, random_piece
+from midi_files import performed_again, random_piece, unrelated
 
 from notelake.catalog.families import dedup
 from notelake.examples.corpus import altered, excerpt
@@ -14,23 +14,24 @@ KIN = {
 }
 
 
-@pytest.mark.parametrize(
-    ("license", "rights", "tier"),
-    [
-        ("CC-BY-4.0", "cleared", "open"),
-        ("mit", "cleared", "open"),
-        ("CC-BY-4.0", None, "research"),
-        ("MIT", "uncleared", "research"),
-        ("CC-BY-NC-SA-4.0", "cleared", "research"),
-        ("CC-BY-ND-4.0", "cleared", "research"),
-        ("LicenseRef-ours", "cleared", "research"),
-        (None, "cleared", "unknown"),
-        (None, None, "unknown"),
-    ],
-)
-def test_the_policy(add, lake, license, rights, tier):
-    add({"a.mid": PIECE}, license=license, rights=rights)
-    assert one(lake, "SELECT license_tier FROM pieces") == tier
+POLICY = [
+    ("CC-BY-4.0", "cleared", "open"),
+    ("mit", "cleared", "open"),
+    ("CC-BY-4.0", "", "research"),
+    ("MIT", "uncleared", "research"),
+    ("CC-BY-NC-SA-4.0", "cleared", "research"),
+    ("CC-BY-ND-4.0", "cleared", "research"),
+    ("LicenseRef-ours", "cleared", "research"),
+    ("", "cleared", "unknown"),
+    ("", "", "unknown"),
+]
+
+
+def test_the_policy(add, lake):
+    table = "".join(f"{i},{license},{rights}\n" for i, (license, rights, _) in enumerate(POLICY))
+    add(unrelated(len(POLICY)) | {"metadata.csv": f"path,license,rights\n{table}"})
+    tiers = {f"{i}.mid": tier for i, (*_, tier) in enumerate(POLICY)}
+    assert by_path(lake, "license_tier", "pieces") == tiers
 
 
 @pytest.mark.parametrize("kind", KIN)
@@ -39,6 +40,15 @@ def test_a_copy_launders_nothing_whichever_comes_first(add, lake, kind, terms):
     add({"a.mid": PIECE}, "first", **terms[0])
     dedup(lake)
     add({"b.mid": KIN[kind]}, "second", **terms[1])
+    assert by_path(lake, "license_tier", "pieces") == {"a.mid": "research", "b.mid": "research"}
+
+
+def test_tiers_have_spread_even_before_the_first_dedup(add, lake):
+    add({"a.mid": PIECE}, "first", **OPEN)
+    assert one(lake, "SELECT license_tier FROM pieces") == "open"
+    add({"b.mid": KIN["transposed"]}, "second", **RESEARCH)
+    assert one(lake, "SELECT count(*) FROM files") == 2
+    assert not (lake / "family_rows").exists()  # no answer so far could depend on a copy
     assert by_path(lake, "license_tier", "pieces") == {"a.mid": "research", "b.mid": "research"}
 
 

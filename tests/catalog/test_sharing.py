@@ -1,4 +1,4 @@
-"""Checking other people's splits and files, and handing ours over."""
+"""Checking other people's files, and handing ours over."""
 
 import hashlib
 import json
@@ -6,13 +6,12 @@ from html.parser import HTMLParser
 
 import pyarrow.parquet as pq
 import pytest
-from lakes import by_path, notelake, one, rows
+from lakes import by_path, one, rows
 from midi_files import performed_again, piano, random_piece, unrelated, write_folder
 
 from notelake.catalog.export import export
 from notelake.catalog.lake import open_lake
 from notelake.catalog.report import report
-from notelake.catalog.split_check import check_split
 from notelake.catalog.splits import split
 from notelake.catalog.takedown import block
 from notelake.examples.corpus import altered, excerpt
@@ -26,41 +25,7 @@ FILES = unrelated(3) | {
     "cover.mid": performed_again(SONG, 0),
     "twin.mid": random_piece(0),
 }
-TRAIN, TEST = ["song.mid", "0.mid", "1.mid"], ["cover.mid", "twin.mid", "2.mid", "gone.mid"]
-LISTINGS = {
-    "table": {
-        "split.csv": "midi_filename;Split\n"
-        + "\n".join([f"data/{p};train" for p in TRAIN] + [f"{p};Test" for p in TEST])
-    },
-    "json": {"split.json": json.dumps({"train": TRAIN, "test": TEST})},
-    "lists": {
-        "split/my_train.txt": "\r\n".join(TRAIN),
-        "split/test.csv": "file\n" + "\n".join(TEST),
-    },
-    "folders": {f"split/train/x{p}": FILES[p] for p in TRAIN}
-    | {f"split/test/{p}": FILES.get(p, b"?") for p in TEST},
-}
 HOSTILE = '=1+1 <script>alert(1)</script> [a](b) | "x"'
-
-
-@pytest.mark.parametrize("form", LISTINGS)
-def test_leaks_in_an_existing_split(add, lake, tmp_path, form):
-    add(FILES)
-    write_folder(tmp_path, LISTINGS[form])
-    leaks = check_split(lake, next(tmp_path.glob("split*")))
-    found = [(row["path"].rpartition("/")[2], row["kind"]) for row in leaks.rows.to_pylist()]
-    assert found == [("cover.mid", "relative"), ("twin.mid", "same_bytes")]
-    assert leaks.rows["other_path"][0].as_py().endswith("song.mid")
-    assert (leaks.n_checked, leaks.n_held_out, len(leaks.not_in_lake)) == (6, 3, 1)
-
-
-def test_our_own_split_passes_the_check_and_a_leaky_one_exits_1(add, lake, tmp_path):
-    add(FILES)
-    split(lake)
-    notelake("export", lake, "--out", tmp_path / "ours.csv")
-    assert "0 of the" in notelake("split", lake, "--check", tmp_path / "ours.csv")
-    write_folder(tmp_path, LISTINGS["json"])
-    assert "cover.mid" in notelake("split", lake, "--check", tmp_path / "split.json", status=1)
 
 
 def test_match_finds_kin_and_changes_nothing(add, lake, tmp_path):

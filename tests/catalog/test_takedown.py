@@ -2,11 +2,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import deltalake
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from lakes import by_path, one, rows
-from midi_files import performed_again, random_piece, unrelated
+from midi_files import performed_again, random_piece, unrelated, write_folder
 
+from notelake.catalog.artifacts import register_all
 from notelake.catalog.contents import content_of, rows_of
 from notelake.catalog.corrections import overrule, relicense
 from notelake.catalog.families import dedup
@@ -15,10 +17,14 @@ from notelake.catalog.lineage import lineage
 from notelake.catalog.splits import split
 from notelake.catalog.takedown import block, unblock
 from notelake.examples.corpus import altered, excerpt
+from notelake.features.registration import prompt_provenance
 from notelake.features.shard_writer import write_shards
+from notelake.music.audio import SAMPLE_RATE, flac_bytes
 from notelake.music.midi_writer import midi_bytes
 from notelake.music.piece import Words
 from notelake.support.errors import NotelakeError
+from notelake.support.provenance import made_from, write_provenance
+from notelake.support.store import store_at
 from notelake.training import cadence
 from notelake.training.run import train
 
@@ -67,6 +73,8 @@ def test_a_family_or_a_corpus_is_blocked_with_all_that_joins_it(add, lake):
         "20.mid",
         "21.mid",
     }
+    with pytest.raises(NotelakeError, match="Add --family"):
+        unblock(lake, "cover.mid", "only this one")
     assert unblock(lake, None, "settled", corpus="bad") == 1
     assert "20.mid" not in blocked(lake)
 
@@ -96,6 +104,42 @@ def test_lineage_both_ways_and_what_a_block_or_a_new_test_piece_touches(
     )
     assert split(lake).exposed_checkpoints == [run]
     assert run in block(lake, "copy.mid", "asked to").affected["name"].to_pylist()
+
+
+def test_a_folder_of_outputs_is_searched_and_each_is_traced(add, lake, tmp_path):
+    add({"song.mid": SONG})
+    score = content_of(midi_bytes(SONG)).sha256
+    outputs = write_folder(tmp_path / "outputs", {"a/take.mid": "x", "b/provenance.json": "{}"})
+    song = made_from("generation", [], {"given": [score]})
+    prompt = prompt_provenance(tmp_path / "corpus" / "song.mid", None)
+    take = made_from("generation", [prompt], {})
+    write_provenance(store_at(outputs / "my song"), song)
+    write_provenance(store_at(outputs / "a"), take, "take.mid.provenance.json")
+    with pytest.raises(NotelakeError, match="notelake register"):
+        lineage(lake, outputs / "my song")
+
+    assert len(register_all(lake, outputs).refusals) == 1
+    assert [(row["name"], row["part"]) for row in lineage(lake, "song.mid").to_pylist()] == [
+        (str(outputs / "a" / "take.mid"), "prompt"),
+        (str(outputs / "my song"), "prompt"),
+    ]
+    moved = outputs.rename(tmp_path / "moved")
+    assert lineage(lake, moved / "my song")["path"].to_pylist() == ["song.mid"]
+
+
+def test_a_purge_erases_the_renders_of_a_piece(add, lake):
+    noises = np.random.default_rng(0).normal(0, 0.1, (2, 2 * SAMPLE_RATE)).astype(np.float32)
+    table = f"path,rendered_from\nrender.flac,{content_of(midi_bytes(SONG)).piece_id}"
+    files = dict(zip(("render.flac", "other.flac"), map(flac_bytes, noises), strict=True))
+    add(files | {"song.mid": SONG, "metadata.csv": table})
+    done = block(lake, "song.mid", "court order", purge=True)
+    add({"again.flac": files["render.flac"]}, "later")
+    assert [path.read_bytes() for path in (lake / "audio").iterdir()] == [files["other.flac"]]
+    assert list(by_path(lake, "medium", "pieces")) == ["other.flac"]
+    assert done.n_renders == 1
+    assert done.affected.select(["name", "is_present"]).to_pylist() == [
+        {"name": "corpus/render.flac", "is_present": False}
+    ]
 
 
 def everything_in(lake):
@@ -153,6 +197,8 @@ def test_a_correction_has_a_history_and_outlasts_the_mistaken_table(add, lake):
             relicense(lake, "corpus", "misread", rights="uncleared", where="path = '0.mid'")
             == n_changed
         )
+    with pytest.raises(NotelakeError, match="No file of corpus meets"):
+        relicense(lake, "corpus", "misread", rights="uncleared", where="path = 'typo'")
     add({"metadata.csv": "path,license,rights,title\n0,MIT,yes,Zero\n1,MIT,yes,One"})
     assert by_path(lake, "license_tier", "pieces") == {"0.mid": "research", "1.mid": "open"}
     history = (

@@ -13,6 +13,7 @@ from lakes import command, notelake, run_here
 from midi_files import random_piece, unrelated, write_folder
 from songs import TWINKLE_WORDS, saved, song_of
 
+from notelake.catalog.lake import open_lake
 from notelake.cli import demo
 from notelake.music.midi_reader import read_midi
 
@@ -73,11 +74,28 @@ def test_query_formats(example_build):
     assert "=1+1 [red]é" in output("table").decode()
 
 
+def test_a_file_of_rows_is_whole_and_of_the_kind_that_its_name_says(lake, tmp_path):
+    open_lake(lake, create=True)
+    query = "SELECT i, 0.1::FLOAT a, 'ab'::BLOB b, ['nan'::DOUBLE] c FROM range(1001) t(i)"
+    for name in ("rows.CSV", "rows.json", "rows.parquet"):
+        notelake("sql", lake, query, "--out", tmp_path / name)
+    assert (tmp_path / "rows.CSV").read_text().endswith("\n1000,0.1,6162,[nan]\n")
+    last = json.loads((tmp_path / "rows.json").read_text())[-1]
+    assert last == {"i": 1000, "a": 0.1, "b": "6162", "c": [None]}
+    assert pq.read_table(tmp_path / "rows.parquet").num_rows == 1001
+    assert "Give --format" in notelake("sql", lake, query, "--out", tmp_path / "r.xlsx", status=2)
+    assert "is a folder" in notelake("sql", lake, query, "--out", tmp_path, status=2)
+    assert "notelake analyze" in notelake("sql", lake, "FROM analysis WHERE is_minor")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("build lake nowhere", "nowhere does not exist"),
         ("sql nowhere SELECT", "is not a lake"),
+        ("build lake . --out ..", "holds other files"),
+        ("split lake --check a.csv --seed 1", "makes no split"),
+        ("split lake --out a.csv", "notelake export"),
         ("split lake --ratios most", "three numbers"),
         ("tokenize nothing.mid --out t", "nothing.mid: No such file"),
         ("train nowhere --model cadence-12m --out run", "is not a shard folder"),
