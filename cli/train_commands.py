@@ -12,9 +12,10 @@ from .summaries import show
 
 app = typer.Typer()
 
-MODELS = "cadence-tiny, cadence-12m, cadence-40m, cadence-85m, cadence-748m, sag-small or sag-sao."
-MODELS += " For singing: voice-small or voice-large."
-MODELS += " For melodies: melody-tiny, melody-1m or melody-7m."
+MODELS = (
+    "For the piano: cadence-tiny, -3m, -12m, -40m, -85m or -748m. For backings: sag-small or sag-sao. "
+    "For singing: voice-small or voice-large. For melodies: melody-tiny, -1m or -7m."
+)
 
 
 @app.command()
@@ -23,9 +24,11 @@ def train(
     model: Annotated[str, Option(metavar="NAME", help=MODELS)],
     out: Annotated[str, Option(metavar="RUN", help="The run's folder.")],
     steps: Annotated[int | None, Option(help="Stop after so many updates.")] = None,
-    minutes: Annotated[float | None, Option(help="Stop after so long.  [default: 10]")] = None,
+    minutes: Annotated[
+        float | None, Option(help="Stop after so long.  [default: 10, unless --steps is given]")
+    ] = None,
     init: Annotated[
-        str | None, Option(metavar="RUN", help="Start from this run's weights.")
+        str | None, Option(metavar="RUN", help="Start from this run's weights, or from `starter`.")
     ] = None,
     curriculum: Annotated[
         str | None,
@@ -55,6 +58,7 @@ def train(
 ) -> None:
     """Train a model on shards. The same command resumes a stopped run."""
     by_name = dict(map(_name_and_value, settings or []))
+    from ..inference.piano.player import located
     from ..training.run import train
 
     trained = train(
@@ -63,7 +67,7 @@ def train(
         out,
         steps=steps,
         minutes=minutes,
-        init=init,
+        init=init and located(init),
         batch_size=batch_size,
         context=context,
         learning_rate=learning_rate,
@@ -82,4 +86,4 @@ def _name_and_value(setting: str) -> tuple[str, str]:
     name, equals, value = setting.partition("=")
     if not equals:
         raise NotelakeError(f"--set takes NAME=VALUE, not {setting!r}.")
-    return name.strip().replace("-", "_"), value.strip()
+    return name.strip(), value.strip()

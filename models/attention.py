@@ -62,15 +62,13 @@ class SparseAttention(nn.Module):
         nn.init.normal_(self.slots.weight, std=0.2)
 
     def forward(self, x: Tensor, routes: Routes) -> Tensor:
-        q = _turned(
-            _normed(self.query(x).view(-1, x.shape[-1] // HEAD_SIZE, HEAD_SIZE)), routes.turns
-        )
+        q = self.query(x).view(-1, x.shape[-1] // HEAD_SIZE, HEAD_SIZE)
+        q = _turned(_normed(q), routes.turns)
         k, v = self._keys_and_values(x.flatten(0, 1))
         kv = torch.cat([_turned(k, routes.turns), v], -1).flatten(1)
         bar_k, bar_v = self._keys_and_values(routes.bars)
-        bar_k = functional.pad(
-            bar_k[..., 2 * N_TURNING :], (2 * N_TURNING, 0)
-        )  # a bar has no place
+        # A bar has no position, so the part of its key that would turn is zero.
+        bar_k = functional.pad(bar_k[..., 2 * N_TURNING :], (2 * N_TURNING, 0))
 
         sums = kv.view(*x.shape[:2], -1).cumsum(1).flatten(0, 1)
         first, last = routes.spans.flatten(0, 1).unbind(-1)

@@ -15,10 +15,12 @@ from torch.nn import functional
 
 from ..support.parallel import in_threads
 from . import delta_kernels as kernels
+from .devices import has_bfloat16
 from .sizes import CONVOLUTION_WIDTH, MEMORY_SIZE, NORM_FLOOR
 
 CHUNK = 64
-HAS_FLASH_KERNELS = find_spec("fla") is not None  # flash-linear-attention
+# flash-linear-attention's are called in bfloat16, which GPUs before Ampere lack.
+HAS_FLASH_KERNELS = bool(find_spec("fla")) and has_bfloat16(torch.device("cuda"))
 
 
 class GatedDeltaNet(nn.Module):
@@ -69,9 +71,8 @@ def chunked_delta_rule(q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor, beta:
     memory = q.new_zeros(n_batch, n_heads, size, size)
 
     def in_chunks(x: Tensor) -> Tensor:  # padding neither decays nor writes
-        return functional.pad(x.transpose(1, 2), (0, 0, 0, -n_steps % CHUNK)).unflatten(
-            2, (-1, CHUNK)
-        )
+        padded = functional.pad(x.transpose(1, 2), (0, 0, 0, -n_steps % CHUNK))
+        return padded.unflatten(2, (-1, CHUNK))
 
     q, k, v, beta = in_chunks(q), in_chunks(k), in_chunks(v), in_chunks(beta[..., None])
     elapsed = in_chunks(log_decay[..., None]).cumsum(-2)

@@ -45,19 +45,17 @@ class Planner(nn.Module):
         references, device = outline.references.long(), values.device
         first_rows = torch.as_tensor(vocabulary.first_rows, device=device)
         x = self.embedding(outline.earlier.long() + first_rows).sum(2)
-        x = x + self.cue_embedding(outline.cues + values.new_tensor([0, vocabulary.cue_size])).sum(
-            2
-        )
+        cue_rows = outline.cues + values.new_tensor([0, vocabulary.cue_size])
+        x = x + self.cue_embedding(cue_rows).sum(2)
 
         bars = torch.arange(x.shape[1], device=device).repeat(len(x))
         firsts = torch.arange(0, len(bars), TILE, device=device)
         back = torch.arange(TILE - N_EVENTS, TILE, device=device)
         events = torch.where(bars[firsts, None] + back >= 0, firsts[:, None] + back, -1)
-        none = events[:, :0]
+        no_planned = events[:, :0]
+        no_spans = torch.stack([no_planned, no_planned], -1)
         positions = torch.stack([bars, bars, bars * 0, bars * 0], -1).double()
-        routes = routes_from(
-            firsts, events, torch.stack([none, none], -1), none, positions, x[0, :0]
-        )
+        routes = routes_from(firsts, events, no_spans, no_planned, positions, x[0, :0])
         hidden = self.backbone(x, routes)
 
         chosen = self.embedding(values + first_rows).unbind(2)

@@ -189,10 +189,8 @@ def _recur(
             store(recent, (age, i), load(recent, (age + 1, i)))
         store(recent, (N_EARLIER, i), load(projected, (i,)))
     for head in range(n_heads):
-        decay, strength = (
-            projected[recent.shape[1] + head],
-            projected[recent.shape[1] + n_heads + head],
-        )
+        at = recent.shape[1] + head
+        decay, strength = projected[at], projected[at + n_heads]
         softplus = max(decay, 0) + math.log1p(math.exp(-abs(decay)))
         gates[0, head] = math.exp(max(-stack.rates[block, head] * softplus, -25))
         gates[0, n_heads + head] = 1 / (1 + math.exp(-strength))
@@ -210,12 +208,8 @@ def _turn(values: np.ndarray, at: int, position: np.ndarray) -> None:
     for i in range(N_TURNING):
         axis, period = divmod(i, SPEEDS.shape[1])
         angle = position[axis] * SPEEDS[axis, period]
-        cos, sin, a, b = (
-            math.cos(angle),
-            math.sin(angle),
-            values[at + i],
-            values[at + N_TURNING + i],
-        )
+        cos, sin = math.cos(angle), math.sin(angle)
+        a, b = values[at + i], values[at + N_TURNING + i]
         values[at + i], values[at + N_TURNING + i] = a * cos - b * sin, a * sin + b * cos
 
 
@@ -248,9 +242,8 @@ def _attend(
                 if slot < STARTS:
                     lanes = load(events, (first, own + i))
                 elif slot < STOPS:
-                    lanes = (load(sums, (stop, own + i)) - load(sums, (first, own + i))) / (
-                        stop - first
-                    )
+                    lanes = load(sums, (stop, own + i)) - load(sums, (first, own + i))
+                    lanes = lanes / (stop - first)
                 else:
                     lanes = load(bars, (first, own + i))
                 store(listed, (n, i), lanes + load(slots, (slot, i)) if i < HEAD_SIZE else lanes)

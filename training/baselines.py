@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..features.epc import contract as epc
+from ..support.jit import kernel
 
 UNIGRAM_PRIOR, BIGRAM_PRIOR = 0.1, 20.0  # pseudo-counts; the bigram's go to the unigram
 
@@ -14,32 +15,30 @@ def bits_per_note(train: Iterable[np.ndarray], held_out: list[np.ndarray]) -> di
 
     The bigram also knows the value that each field had in the record before.
     """
-    counts = [np.zeros((len(epc.KINDS), size, size)) for size in epc.FIELD_SIZES]
-    for tokens in train:
-        for table, cells in zip(counts, _cells(tokens), strict=True):
-            np.add.at(table.reshape(-1), np.ravel_multi_index(cells, table.shape), 1.0)
-
     bits = {"unigram": 0.0, "bigram": 0.0}
-    scored = [_cells(tokens) for tokens in held_out]
-    for field, table in enumerate(counts):
-        unigram = table.sum(1) + UNIGRAM_PRIOR
-        unigram /= unigram.sum(1, keepdims=True)
-        bigram = table + BIGRAM_PRIOR * unigram[:, None]
+    for seen, scored in zip(_counts(train), _counts(held_out), strict=True):
+        unigram = seen.sum(1, keepdims=True) + UNIGRAM_PRIOR
+        unigram /= unigram.sum(2, keepdims=True)
+        bigram = seen + BIGRAM_PRIOR * unigram
         bigram /= bigram.sum(2, keepdims=True)
-        kind, before, value = map(
-            np.concatenate, zip(*(cells[field] for cells in scored), strict=True)
-        )
-        bits["unigram"] -= np.log2(unigram[kind, value]).sum()
-        bits["bigram"] -= np.log2(bigram[kind, before, value]).sum()
+        bits["unigram"] -= (scored * np.log2(unigram)).sum()
+        bits["bigram"] -= (scored * np.log2(bigram)).sum()
     n_notes = sum(epc.is_note(tokens).sum() for tokens in held_out)
     return {name: float(total / n_notes) for name, total in bits.items()}
 
 
-def _cells(tokens: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """For each field, its targets: the record's kind, the value before, and the value."""
-    targets, cells = epc.targets_of(tokens), []
-    for field in range(epc.N_FIELDS):
-        rows = np.flatnonzero(targets[:, field])
-        kind = tokens[rows, epc.KIND] * (field != epc.KIND)
-        cells.append((kind, tokens[rows - 1, field], tokens[rows, field]))
-    return cells
+def _counts(sequences: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """For each field, its targets by the record's kind, the value before, and the value."""
+    most = max(epc.FIELD_SIZES)
+    counts = np.zeros((epc.N_FIELDS, len(epc.KINDS), most, most), np.int32)
+    for tokens in sequences:
+        _count(tokens.copy(), epc.targets_of(tokens), counts)  # a read-only one would compile anew
+    return [own[:, :size, :size] for own, size in zip(counts, epc.FIELD_SIZES, strict=True)]
+
+
+@kernel
+def _count(tokens: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> None:
+    for row in range(len(tokens)):
+        for field in range(epc.N_FIELDS):
+            kind = tokens[row, epc.KIND] * (field != epc.KIND)
+            counts[field, kind, tokens[row - 1, field], tokens[row, field]] += targets[row, field]

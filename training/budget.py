@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from .metrics import Row
 
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.03, 0.6
+FIRST_RATE, LAST_RATE = 0.05, 0.02  # as shares of the learning rate
 MAX_CHORE_SHARE = 0.03
 
 
@@ -34,8 +35,8 @@ class Position:
 
     def learning_rate(self, budget: Budget) -> float:
         share = self.share_of(budget)
-        warmed = share / WARM_UP_SHARE if self.step else 0.05
-        return budget.learning_rate * min(1.0, warmed, 0.02 + (1 - share) / COOL_DOWN_SHARE)
+        warmed = share / WARM_UP_SHARE if share else FIRST_RATE
+        return budget.learning_rate * min(1.0, warmed, LAST_RATE + (1 - share) / COOL_DOWN_SHARE)
 
 
 @dataclass

@@ -27,13 +27,25 @@ from .task import Batch, Loss, Setup, settings_as
 
 DEFAULT_CONTEXT, MIN_CONTEXT, MAX_CONTEXT = 1024, 64, 65_536
 # Few updates fit into a run on a CPU, so there small batches learn more.
-STEPS_PER_BATCH = {"cpu": 2048, "cuda": 32_768}
+CPU_BATCH_STEPS, GPU_BATCH_STEPS, MAX_BATCH_STEPS = 2048, 32_768, 2**20
+# What a step keeps for the backward pass on a GPU: so much, and so much for each block's width.
+STEP_BYTES, STEP_BYTES_PER_WIDTH = 30_000, 200
+GPU_SHARE = 0.5  # of its memory, for a batch. The rest is for weights, optimiser and temporaries.
 LEARNING_RATE_TIMES_WIDTH = 0.6
 PLANNER_WEIGHT = 0.2  # of a bar's loss beside a step's
 ABLATIONS = ("", "plan", "retrieval", "recurrence")
 VALIDATION_SEED = 0  # every run on the same shards is scored on the same crops
 FINAL_STEPS, INTERIM_STEPS = 131_072, 8192  # of validation
-HELD_OUT = Mix(1, 1, 1, 0, 1, 0.1, 0, 0, 1)
+HELD_OUT = Mix(
+    silver_weight=1,
+    bronze_weight=1,
+    join_share=0,
+    join_weight=1,
+    edge_share=0.1,
+    reconstruction_share=0,
+    max_semitones=0,
+    max_stretch=1,
+)
 MAX_BASELINE_STEPS = 20_000_000
 
 
@@ -45,6 +57,15 @@ def count_parameters(name: str) -> int:
     """Exactly, without allocating them."""
     with torch.device("meta"):
         return sum(parameter.numel() for parameter in new_model(PRESETS[name]).parameters())
+
+
+def usual_batch_steps(preset: Preset) -> int:
+    if (device := best_device()).type == "cpu":
+        return CPU_BATCH_STEPS
+    room_bytes = GPU_SHARE * torch.cuda.get_device_properties(device).total_memory
+    size = preset.renderer
+    step_bytes = STEP_BYTES + STEP_BYTES_PER_WIDTH * size.width * size.n_blocks
+    return min(GPU_BATCH_STEPS, int(room_bytes / step_bytes))
 
 
 class CadenceTask:
@@ -66,10 +87,13 @@ class CadenceTask:
         self.held_out = crops_of(
             shards, "validation", self.context, replace(HELD_OUT, without=mix.without)
         )
-        steps_per_batch = STEPS_PER_BATCH[best_device().type]
-        self.batch_size = setup.batch_size or max(1, steps_per_batch // self.context)
-
         preset = PRESETS[setup.model]
+        self.batch_size = setup.batch_size or max(1, usual_batch_steps(preset) // self.context)
+        if self.batch_size * self.context > MAX_BATCH_STEPS:
+            raise NotelakeError(
+                f"--batch-size times --context is over the limit of {MAX_BATCH_STEPS:,} steps. "
+                "For larger updates, use --accumulate."
+            )
         if mix.without == "recurrence":
             preset = replace(preset, renderer=replace(preset.renderer, blocks_per_attention=1))
         model = new_model(preset)
@@ -128,8 +152,9 @@ class CadenceTask:
 
 def _checked(mix: Mix) -> Mix:
     for name, value in asdict(mix).items():
-        if name != "without" and not 0 <= value <= (1 if name.endswith("share") else math.inf):
-            raise NotelakeError(f"{name} cannot be {value}.")
+        most, allowed = (1, "from 0 to 1") if name.endswith("share") else (math.inf, "0 or more")
+        if name != "without" and not 0 <= value <= most:
+            raise NotelakeError(f"{name} cannot be {value}. It must be {allowed}.")
     if mix.join_share + mix.edge_share > 1:
         raise NotelakeError("join_share and edge_share cannot add up to more than 1.")
     if not (1 <= mix.max_stretch <= 2 and mix.max_semitones <= 24):

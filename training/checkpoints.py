@@ -15,7 +15,7 @@ from ..support.provenance import Provenance, check_format, provenance_from, read
 from ..support.store import Store, store_at
 
 FORMAT = 1
-WEIGHTS, RESUME = "model.safetensors", "resume.safetensors"
+WEIGHTS, RESUME, METRICS = "model.safetensors", "resume.safetensors", "metrics.jsonl"
 STAGES = "stages.json"  # in a curriculum's folder: each stage's name and role, in order
 ROLES = ("compose", "continue")
 
@@ -70,7 +70,10 @@ def weights_path(location: str | Path, role: str | None = None) -> Path:
     for candidate in candidates:
         if candidate.is_file():
             return candidate
-    raise NotelakeError(f"{location} has no {WEIGHTS}. Give the --out folder of `notelake train`.")
+    fault = f"has no {WEIGHTS}" if path.exists() else "does not exist"
+    raise NotelakeError(
+        f"{location} {fault}. Give the --out folder of a `notelake train` that has saved."
+    )
 
 
 def write_stages(store: Store, stages: list[dict[str, Any]]) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features.analysis.plan_contract import COLUMN, FIELD_SIZES, FIELDS, Plan
-from ..features.cadence.bar_cues import transposed
+from ..features.cadence.bar_cues import PLANNER_VOCABULARY, transposed
 from ..features.cadence.schedule import DENSITY, LAG, PIANO_KEYS, SEMITONES, TEMPO, TEMPOS
 from ..features.epc import contract as epc
 from ..features.epc.decoder import decode
@@ -31,6 +31,7 @@ from ..support.provenance import QUALITY_TIERS
 TEMPO_STEP = (TEMPOS[-1] / TEMPOS[1]) ** (1 / (len(TEMPOS) - 2))  # from one level to the next
 N_EARLIER = 96  # notes and pedal changes before a crop, from which its first STATE records come
 MOTIF, RELATION = COLUMN["motif"], COLUMN["relation"]
+FIRST_ROWS = PLANNER_VOCABULARY.first_rows
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Crops:
         cut = cut and round((cut - origin) * stretch)
         tokens = encode(Performance(*window), start, cut if cut and cut > start else None)
         if plan:
-            plan = Plan(_moved(shift, faster).take(_ROWS + plan.values), plan.confidences)
+            plan = Plan(_moved(shift, faster).take(FIRST_ROWS + plan.values), plan.confidences)
         lines = np.rint((lines - origin) * stretch).astype(np.int64) - start
         is_hidden = hiding < mix.reconstruction_share
         return Crop(tokens[: self.n_steps], plan, lines, n_heard, is_hidden, planner_place)
@@ -116,10 +117,8 @@ def crops_of(shards: Shards, part: str, n_steps: int, mix: Mix) -> Crops:
     """Pieces are drawn by their length and quality."""
     rows = shards.rows_of(part)
     index = shards.index.take(rows)
-    by_tier = zip(
-        QUALITY_TIERS, (mix.gold_weight, mix.silver_weight, mix.bronze_weight), strict=True
-    )
-    quality = np.array([*map(dict(by_tier).get, index["quality_tier"].to_pylist())], float)
+    by_tier = {tier: getattr(mix, f"{tier}_weight") for tier in QUALITY_TIERS}
+    quality = np.array([by_tier[tier] for tier in index["quality_tier"].to_pylist()], float)
     if len(rows) and not quality.any():
         raise NotelakeError(
             f"No piece in the {part} part is of a quality tier with a weight above 0."
@@ -165,9 +164,6 @@ def _prompted_plan(
     return Plan(values, sure), new_lines, cut, int(n_heard)
 
 
-_ROWS = np.cumsum([0, *FIELD_SIZES[:-1]])
-
-
 @cache
 def _moved(semitones: int, faster: int) -> np.ndarray:
     """What each of a plan's values becomes, by its embedding row."""
@@ -202,10 +198,8 @@ def _window(
         onset, key = round((notes[i, ONSET] - origin) * stretch), notes[i, KEY] + shift
         if latest[key] < 0 or moved[latest[key], ONSET] < onset:  # else the two strikes are now one
             strike(moved, latest, m, onset, key)
-            moved[m, RELEASED], moved[m, VELOCITY] = (
-                round((notes[i, RELEASED] - origin) * stretch),
-                notes[i, VELOCITY],
-            )
+            moved[m, RELEASED] = round((notes[i, RELEASED] - origin) * stretch)
+            moved[m, VELOCITY] = notes[i, VELOCITY]
             m += 1
 
     end = notes[stop, ONSET] if stop < len(notes) else np.iinfo(np.int32).max
@@ -215,8 +209,6 @@ def _window(
         if pedals[i, TIME] < end and n_later[pedals[i, PEDAL]] <= N_EARLIER:
             n_changes += 1
             changes[-n_changes, TIME] = round(max(pedals[i, TIME] - origin, 0) * stretch)
-            changes[-n_changes, PEDAL], changes[-n_changes, LEVEL] = (
-                pedals[i, PEDAL],
-                pedals[i, LEVEL],
-            )
+            changes[-n_changes, PEDAL] = pedals[i, PEDAL]
+            changes[-n_changes, LEVEL] = pedals[i, LEVEL]
     return (moved[:m], changes[len(pedals) - n_changes :]), shift

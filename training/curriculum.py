@@ -10,7 +10,7 @@ from typing import Any
 from ..support.errors import NotelakeError
 from ..support.text import decode
 from .checkpoints import ROLES
-from .task import settings_as
+from .task import by_plain_name, settings_as
 
 SHIPPED = Path(__file__).parent / "curricula"
 NAME = re.compile(r"\w[\w-]{0,63}")  # it names a folder
@@ -36,14 +36,14 @@ def read_curriculum(source: str | Path) -> list[Stage]:
     """From a TOML file, or by the name of one that ships."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.toml")}
     path = Path(source).expanduser()
-    if not path.is_file() and (path := shipped.get(str(source))) is None:
+    if not path.is_file() and (path := shipped.get(str(source).lower())) is None:
         raise NotelakeError(
             f"There is no curriculum {source}. Give a TOML file, or {' or '.join(shipped)}."
         )
     if path.stat().st_size > MAX_BYTES:
         raise NotelakeError(f"{source} is over {MAX_BYTES:,} bytes, too long for a curriculum.")
     try:
-        content = tomllib.loads("\n".join(decode(path.read_bytes()).splitlines()))
+        content = by_plain_name(tomllib.loads("\n".join(decode(path.read_bytes()).splitlines())))
     except tomllib.TOMLDecodeError as error:
         raise NotelakeError(f"{source} is not valid TOML: {error}.") from error
     tables = content.pop("stage", None)
@@ -61,8 +61,8 @@ def read_curriculum(source: str | Path) -> list[Stage]:
 
 
 def _stage(table: Any, earlier: dict[str, Stage]) -> Stage:
-    if not isinstance(table, dict) or not isinstance(settings := table.pop("settings", {}), dict):
-        raise NotelakeError("A stage and its settings must be tables.")
+    table = _table(table)
+    settings = _table(table.pop("settings", {}))
     if unknown := [key for key in table if key not in KEYS]:
         raise NotelakeError(
             f"A stage has no {unknown[0]}, only {', '.join(KEYS)}. "
@@ -71,9 +71,14 @@ def _stage(table: Any, earlier: dict[str, Stage]) -> Stage:
     if missing := [key for key in ("name", "share") if key not in table]:
         raise NotelakeError(f"It needs a {missing[0]}.")
     table["start"] = table.pop("from", next(reversed(earlier), None))
-    stage = settings_as(Stage, table)
-    if not NAME.fullmatch(stage.name) or stage.name.lower() in map(str.lower, earlier):
-        raise NotelakeError("Give it a name of its own, of up to 64 letters, digits, _ and -.")
+    stage, known = settings_as(Stage, table), {name.lower(): name for name in earlier}
+    start = stage.start and known.get(stage.start.lower(), stage.start)
+    stage = replace(stage, start=start, role=stage.role and stage.role.lower())
+    if not NAME.fullmatch(stage.name) or stage.name.lower() in known:
+        raise NotelakeError(
+            f'It is called "{stage.name}". Give it a name of its own, of up to 64 letters, '
+            "digits, _ and -."
+        )
     if stage.start is not None and stage.start not in earlier:
         raise NotelakeError(f"It starts from {stage.start}, which is no stage before it.")
     if stage.role not in (None, *ROLES):
@@ -89,6 +94,12 @@ def _stage(table: Any, earlier: dict[str, Stage]) -> Stage:
         role=stage.role or parent.role,
         settings=parent.settings | settings,
     )
+
+
+def _table(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise NotelakeError("A stage and its settings must be tables.")
+    return by_plain_name(value)
 
 
 def divided(

@@ -1,10 +1,9 @@
 """The one training loop. A model joins it by being a `Task`."""
 
-import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict, dataclass, field
 from itertools import count, islice
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..features.registration import register_if_reachable
 from ..models.devices import mixed_precision, seed_torch
 from ..support.errors import NotelakeError
 from ..support.progress import Advance, progress, unseen
@@ -23,7 +23,7 @@ from .budget import Budget, Chore, Position
 from .checkpoints import RESUME, Arrays, Checkpoint
 from .metrics import Row, Tally, metrics_log
 from .optimizer import Optimizer
-from .ranks import Ranks, holding_back, spread
+from .ranks import Ranks, holding_back, spread, uncompiled
 from .stopping import Stop, stops_put_off
 from .task import Batch, Loss, Task
 from .weights import arrays_of, fill, saved_tensors
@@ -42,6 +42,7 @@ class Run:
     ranks: Ranks
     parallel: str | None = None
     position: Position = field(default_factory=Position)
+    is_known_to_lake: bool = False
 
     def finish(self, label: str = "Training") -> Provenance:
         """Train from where the folder left off until the budget is spent."""
@@ -54,14 +55,15 @@ class Run:
 
         with stops_put_off() as stop, metrics_log(self.store, rank) as log:
             with (
-                nullcontext(unseen) if rank else progress(label, 1) as advance,
+                self._progress(label, 1) as advance,
                 closing(_ahead(self.task, numbers)) as batches,
             ):
                 is_stopped = self._train(batches, stop, advance, log)
             if is_stopped:
-                self.ranks.first(self._say_stopped)
+                self.ranks.say(f"Saved {self._where()}. The same command resumes it.")
                 stop.obey()
-            self._validate(is_final=True)
+            with self._progress("Validating, in batches") as advance:
+                self._validate(is_final=True, advance=advance)
             log(self.position.metrics)
             provenance = self.ranks.first(self._publish, arrays_of(self.weights, rank), True)
             self.ranks.first(self.store.delete, RESUME)
@@ -81,15 +83,23 @@ class Run:
             Chore(s, position.elapsed_s) for s in (SAVE_EVERY_S, VALIDATE_EVERY_S)
         )
         advance(share := position.share_of(self.budget))
+        first_step = position.step
         while share < 1:
             started, rate = clock(), position.learning_rate(self.budget)
-            self._update(batches, rate, tally)
+            try:
+                self._update(batches, rate, tally)
+            except (MemoryError, torch.OutOfMemoryError) as error:
+                raise NotelakeError(
+                    "An update does not fit into memory. Lower --batch-size or --context; "
+                    "--accumulate makes up for a smaller batch."
+                ) from error
             took_s, signal_number = self.ranks.largest(clock() - started, stop.signal_number)
-            position.step, position.elapsed_s = position.step + 1, position.elapsed_s + took_s
+            # A process's first update compiles, which could take a short budget and all its warm-up.
+            position.elapsed_s += took_s if position.step > first_step else 0
+            position.step += 1
             before, share = share, position.share_of(self.budget)
-            advance(
-                share - before, f"step {position.step:,}, {tally.figure or 0:.3g} {self.task.unit}"
-            )
+            note = f"step {position.step:,}, {tally.figure or 0:.3g} {self.task.unit}"
+            advance(share - before, note)
 
             is_saving = signal_number or (share < 1 and saving.is_due(position.elapsed_s))
             if int(share * N_ROWS) > int(before * N_ROWS) or signal_number:
@@ -141,15 +151,17 @@ class Run:
         return {"step": self.position.step, "minutes": minutes, "unit": self.task.unit}
 
     @torch.no_grad()
-    def _validate(self, is_final: bool = False) -> None:
+    def _validate(self, is_final: bool = False, advance: Advance = unseen) -> None:
         rank, model, tally = self.ranks.rank, self.task.model.eval(), Tally()
         batches = enumerate(self.task.validation_batches(is_final))
         while turn := list(islice(batches, self.ranks.size)):
             # Under FSDP a rank with no batch left must still take part in the others' pass.
             number, batch = turn[rank % len(turn)]
-            loss = self._loss(model, batch, number)
+            with uncompiled(self.ranks.device):
+                loss = self._loss(model, batch, number)
             if rank < len(turn):
                 tally.add(loss)
+            advance(len(turn))
         model.train()
         tally, row = tally.of_all(self.ranks), self.position.metrics[-1]
         row |= {"validation": tally.figure, "validation_parts": tally.means}
@@ -164,13 +176,17 @@ class Run:
         state, about = arrays_of(self._state(), self.ranks.rank), asdict(self.position)
         self.ranks.first(checkpoints.write_arrays, self.store, RESUME, state, about)
         weights = {n.removeprefix("model/"): a for n, a in state.items() if n.startswith("model/")}
-        self.ranks.first(self._publish, weights, False)
+        provenance = self.ranks.first(self._publish, weights, False)
+        if not self.is_known_to_lake:  # so that a takedown also finds a run that never ends
+            self.ranks.first(register_if_reachable, provenance, self.store.location)
+            self.is_known_to_lake = True
 
     def _resume(self) -> None:
         if self.ranks.first(self.store.exists, RESUME):
             state, position = checkpoints.read_arrays(Path(self.store.path(RESUME)))
             fill(self._state(), state)
             self.position = Position(**position)
+            self.ranks.say(f"Resuming {self._where()}.")
 
     def _publish(self, weights: Arrays, is_final: bool) -> Provenance:
         figures = self.position.metrics[-1] if is_final else self._place()
@@ -183,9 +199,11 @@ class Run:
         write_provenance(self.store, provenance)
         return provenance
 
-    def _say_stopped(self) -> None:
-        message = f"Saved {self.store.location} at step {self.position.step:,}."
-        print(message, "The same command resumes it.", file=sys.stderr)
+    def _where(self) -> str:
+        return f"{self.store.location} at step {self.position.step:,}"
+
+    def _progress(self, label: str, total: float | None = None) -> AbstractContextManager[Advance]:
+        return nullcontext(unseen) if self.ranks.rank else progress(label, total)
 
 
 def _ahead(task: Task, numbers: Iterator[int]) -> Generator[tuple[int, Batch], None, None]:

@@ -9,10 +9,11 @@ from typing import Any
 from tensorboardX import SummaryWriter
 
 from ..support.store import Store
+from .checkpoints import METRICS
 from .ranks import Ranks
 from .task import Loss
 
-METRICS, EVENTS = "metrics.jsonl", "events.out.tfevents."
+EVENTS = "events.out.tfevents."
 
 Row = dict[str, Any]
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from ..models.devices import has_bfloat16
 from ..models.muon import MOMENTUM, orthogonalized, step_size
 from .ranks import local, local_like, whole
 
@@ -72,7 +73,8 @@ class Optimizer:
         _lists._foreach_lerp_(steps, momenta, MOMENTUM)  # Nesterov's, in place of the gradients
         # A rank of FSDP holds some rows of each matrix, but only a whole one can be orthogonalised.
         stack = torch.stack([matrix.grad for matrix in matrices])
-        made = orthogonalized(whole(stack.bfloat16() if stack.is_cuda else stack))
+        is_halved = stack.is_cuda and has_bfloat16(stack.device)
+        made = orthogonalized(whole(stack.bfloat16() if is_halved else stack))
         rows, size = [local(m) for m in matrices], step_size(rate, max(matrices[0].shape))
         _lists._foreach_mul_(rows, 1 - rate * WEIGHT_DECAY)
         _lists._foreach_add_(rows, local_like(made.to(stack.dtype), stack).unbind(), alpha=-size)

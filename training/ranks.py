@@ -1,6 +1,7 @@
 """Several processes that train one model, as torchrun starts them. Alone, a process is rank 0 of 1."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -37,7 +38,8 @@ class Ranks:
     def largest(self, *numbers: float) -> list[float]:
         if self.size == 1:
             return list(numbers)
-        distributed.all_reduce(agreed := torch.tensor(numbers), distributed.ReduceOp.MAX)
+        agreed = torch.tensor(numbers, device=self.device)  # a caller's group may have only NCCL
+        distributed.all_reduce(agreed, distributed.ReduceOp.MAX)
         return agreed.tolist()
 
     def first(self, work: Callable[..., Value], *arguments: Any) -> Value:
@@ -50,6 +52,10 @@ class Ranks:
         if isinstance(outcome := self.gathered(outcome)[0], Exception):
             raise outcome
         return outcome
+
+    def say(self, message: str) -> None:
+        if self.rank == 0:
+            print(message, file=sys.stderr)
 
 
 @contextmanager
@@ -78,6 +84,7 @@ def spread(task: Task, ranks: Ranks, parallel: str | None) -> nn.Module:
     """Put the model on the ranks' devices. Gives what to call for a training step."""
     model = task.model.to(ranks.device).train()
     if ranks.device.type == "cuda":
+        torch.compiler.reset()  # it keeps 8 versions of a function, and an earlier stage has used 5
         for block in task.blocks:
             block.compile()
     if ranks.size == 1:
@@ -94,6 +101,11 @@ def spread(task: Task, ranks: Ranks, parallel: str | None) -> nn.Module:
         fully_shard(block, mesh=mesh)
     fully_shard(model, mesh=mesh).set_reduce_scatter_unused_params(True)
     return model
+
+
+def uncompiled(device: torch.device) -> AbstractContextManager[Any]:
+    """For validation, whose few batches are not worth compiling every block again."""
+    return torch.compiler.set_stance("force_eager") if device.type == "cuda" else nullcontext()
 
 
 def holding_back(model: nn.Module) -> AbstractContextManager[None]:

@@ -12,30 +12,26 @@ import torch
 
 from ..features.registration import refuse_blocked, register_if_reachable
 from ..support.errors import NotelakeError
-from ..support.output_folder import claim, release
-from ..support.provenance import FILE_NAME, Provenance, read_provenance
+from ..support.provenance import Provenance
 from ..support.store import Store, store_at
 from .budget import Budget
-from .checkpoints import (
-    RESUME,
-    WEIGHTS,
-    Checkpoint,
-    read_checkpoint,
-    read_stages,
-    weights_path,
-    write_stages,
-)
+from .checkpoints import Checkpoint, read_checkpoint, read_stages, weights_path, write_stages
 from .curriculum import Stage, divided, read_curriculum
 from .loop import Run
 from .ranks import PARALLEL, Ranks, joined_ranks
-from .task import Setup, Task
+from .run_folder import claim_run, finished, release_if_unsaved
+from .task import Setup, Task, by_plain_name
 from .weights import Shapes, check_fit, fill, saved_tensors, shapes_of
 
 DEFAULT_MINUTES = 10.0
 # By the first word of a model's name: the module and its function from a Setup to a Task.
-FACTORIES = {"cadence": (".cadence", "CadenceTask"), "sag": (".sag", "sag_task")}
-FACTORIES["voice"] = (".voice", "voice_task")
-FACTORIES["melody"] = (".melody", "melody_task")
+FACTORIES = {
+    "cadence": (".cadence", "CadenceTask"),
+    "sag": (".sag", "sag_task"),
+    "voice": (".voice", "voice_task"),
+    "melody": (".melody", "melody_task"),
+}
+STAGE_SEED_STEP = 1_000_003  # so that no stage shares its batches with a run of a nearby seed
 
 
 @dataclass(frozen=True)
@@ -79,9 +75,8 @@ def train(
 ) -> Trained:
     """Train until `steps` or `minutes` are spent. The same call resumes a run that was stopped."""
     amounts = {"steps": steps, "minutes": minutes, "batch-size": batch_size, "context": context}
-    for option, amount in (
-        amounts | {"learning-rate": learning_rate, "accumulate": accumulate}
-    ).items():
+    amounts |= {"learning-rate": learning_rate, "accumulate": accumulate}
+    for option, amount in amounts.items():
         if amount is not None and not 0 < amount < math.inf:
             raise NotelakeError(f"--{option} must be above 0.")
     if not 0 <= seed < 2**32:
@@ -91,9 +86,10 @@ def train(
     store = store_at(out)
     if not store.is_local:
         raise NotelakeError("A run's folder must be on a disk.")
+    model, settings = model.lower(), by_plain_name(settings or {})
     stages = None if curriculum is None else read_curriculum(curriculum)
     start = None if init is None else _starting_point(init, model, store)
-    setup = Setup(str(shards), model, batch_size, context, seed, settings or {}, start)
+    setup = Setup(str(shards), model, batch_size, context, seed, settings, start)
     minutes = minutes or (None if steps else DEFAULT_MINUTES)
 
     with joined_ranks() as ranks:
@@ -120,7 +116,8 @@ def task_of(setup: Setup) -> Task:
 def _starting_point(init: str | Path, model: str, out: Store) -> Checkpoint:
     start, folder = read_checkpoint(init), weights_path(init).resolve().parent
     if start.model["name"] != model:
-        raise NotelakeError(f"{init} is a {start.model['name']}, not a {model}.")
+        name = start.model["name"]
+        raise NotelakeError(f"{init} is a {name}, not a {model}. Give --model {name}.")
     if str(folder) in (out.location, *(out.path(stage["name"]) for stage in read_stages(out))):
         raise NotelakeError("--init and --out are the same run. Give --out a new folder.")
     return start
@@ -131,12 +128,18 @@ def _train_one(job: Job, store: Store, overwrite: bool, label: str) -> Trained:
     parents = task.parents + ([setup.init.provenance] if setup.init else [])
     ranks.first(refuse_blocked, setup.shards, task.parents)
     ranks.first(_claim, job, store, parents, [], overwrite)
-    if not (provenance := ranks.first(_finished, store)):
+    if provenance := ranks.first(finished, store):
+        ranks.say(f"{store.location} has finished already.")
+    else:
         rate = (job.learning_rate or task.learning_rate) * job.learning_rate_factor
         budget = Budget(job.steps, job.minutes, rate, job.accumulate, job.clock)
-        provenance = Run(task, budget, store, parents, setup.seed, ranks, job.parallel).finish(
-            label
-        )
+        run = Run(task, budget, store, parents, setup.seed, ranks, job.parallel)
+        try:
+            provenance = run.finish(label)
+        except NotelakeError:
+            if ranks.rank == 0:
+                release_if_unsaved(store)
+            raise
     is_registered = ranks.first(register_if_reachable, provenance, store.location)
     return Trained(store.location, provenance, is_registered)
 
@@ -150,9 +153,8 @@ def _train_stages(job: Job, stages: list[Stage], store: Store, overwrite: bool) 
     done: list[Trained] = []
     for number, (stage, own) in enumerate(zip(stages, jobs, strict=True), 1):
         if stage.start:
-            own = replace(
-                own, setup=replace(own.setup, init=read_checkpoint(store.path(stage.start)))
-            )
+            start = read_checkpoint(store.path(stage.start))
+            own = replace(own, setup=replace(own.setup, init=start))
         label = f"Stage {number} of {len(stages)}, {stage.name}"
         done.append(_train_one(own, store_at(store.path(stage.name)), False, label))
     return Trained(store.location, done[-1].provenance, all(t.is_registered for t in done), done)
@@ -167,7 +169,7 @@ def _stage_jobs(job: Job, stages: list[Stage]) -> list[Job]:
             asked,
             batch_size=asked.batch_size or stage.batch_size,
             context=asked.context or stage.context,
-            seed=(asked.seed + number * 1_000_003) % 2**32,
+            seed=(asked.seed + number * STAGE_SEED_STEP) % 2**32,
             settings=stage.settings | asked.settings,
             init=None if stage.start else asked.init,
         )
@@ -206,20 +208,10 @@ def _claim(
         "curriculum": [asdict(s) | {"settings": _as_text(s.settings)} for s in stages],
         "inputs": [parent.artifact_id for parent in parents],
     }
-    for earlier in read_stages(store) if overwrite else []:
-        release(store_at(store.path(earlier["name"])))
-    claim(store, about, overwrite)
+    claim_run(store, about, overwrite)
     if stages:
         write_stages(store, [{"name": stage.name, "role": stage.role} for stage in stages])
 
 
 def _as_text(settings: dict[str, Any]) -> dict[str, str]:
     return {name: str(value) for name, value in settings.items()}
-
-
-def _finished(store: Store) -> Provenance | None:
-    provenance = read_provenance(store) if store.exists(FILE_NAME) else None
-    if not (provenance and provenance.details["is_final"] and store.exists(WEIGHTS)):
-        return None
-    store.delete(RESUME)  # a kill at the very end leaves it
-    return provenance

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ..support.errors import NotelakeError
 from ..support.provenance import Provenance
+from ..support.tables import column_name
 from .checkpoints import Checkpoint
 
 if TYPE_CHECKING:
@@ -65,6 +66,14 @@ class Setup:
     init: Checkpoint | None = None
 
 
+def by_plain_name(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Names may be typed in any case, and with hyphens."""
+    plain = {column_name(name): value for name, value in settings.items()}
+    if len(plain) < len(settings):
+        raise NotelakeError(f"Two of {', '.join(settings)} are the same name. Remove one.")
+    return plain
+
+
 def settings_as(kind: type[Settings], settings: Mapping[str, Any]) -> Settings:
     """Fill a dataclass of bool, int, float and str fields, from values or from text as typed."""
     hints, names = get_type_hints(kind), [known.name for known in fields(kind)]
@@ -88,4 +97,5 @@ def _value_as(hint: Any, name: str, value: Any) -> Any:
         number = math.nan
     if (hint is float and math.isfinite(number)) or (hint is int and number.is_integer()):
         return hint(number)
-    raise NotelakeError(f"{name} must be {KINDS[hint]}, not {value!r}.")
+    advice = " Write decimals with a point." * (hint is float and "," in text)
+    raise NotelakeError(f"{name} must be {KINDS[hint]}, not {value!r}.{advice}")

@@ -108,9 +108,8 @@ def _add_scores(
                 score = layout.ANCHOR_SCORES[i, track.anchors[step, i], key]
                 outputs[epc.KEY_0 + key] += scores[N_MARKS + score]
         for down in range(1, epc.N_KEYS):
-            outputs[epc.INTERVAL_0 + down] += outputs[
-                max(track.places[step, cues.STEP_CEILING] - down, 0)
-            ]
+            reached = max(track.places[step, cues.STEP_CEILING] - down, 0)
+            outputs[epc.INTERVAL_0 + down] += outputs[reached]
 
 
 @lean

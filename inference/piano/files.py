@@ -101,10 +101,12 @@ def _paths(out: str | Path, candidates: int) -> list[Path]:
     path = Path(out)
     if not 1 <= candidates <= MOST_CANDIDATES:
         raise NotelakeError(f"--candidates must be from 1 to {MOST_CANDIDATES}.")
-    if path.is_dir() or not path.name or path.suffix.lower() in (".wav", ".mp3", ".flac", ".csv"):
+    if path.is_dir() or path.suffix.lower() not in (".mid", ".midi"):
         raise NotelakeError(
-            f"--out names the MIDI file to write, which {out} cannot be. --audio adds a WAV."
+            f"--out names the MIDI file to write, such as piece.mid, and {out} is not one. "
+            "--audio adds a WAV."
         )
+    store_at(path.parent)  # refuses a file in the folder's place before anything is played
     numbered = [path.with_stem(f"{path.stem}-{number}") for number in range(1, candidates + 1)]
     return numbered if candidates > 1 else [path]
 
@@ -119,28 +121,24 @@ def _play(
     audio: bool,
 ) -> Played:
     """Candidate n is what the seed plus n - 1 gives alone."""
-    if audio:  # first, so that a missing extra is named before anything is written
-        from ...music.audio import wav_bytes
-        from ..piano_sound import piano_audio
-
-        def write_audio(take: Take, path: Path) -> None:
-            write_file(path.with_suffix(".wav"), wav_bytes(piano_audio(take.piece)))
-
+    write_audio = _audio_writer() if audio else None
     seeds = range(sampling.seed, sampling.seed + len(paths))
-    takes, provenances = (
-        perform(player, [request(replace(sampling, seed=seed)) for seed in seeds]),
-        [],
-    )
+    takes = perform(player, [request(replace(sampling, seed=seed)) for seed in seeds])
+    provenances = []
     for take, path in zip(takes, paths, strict=True):
         # The user's own edited plan is never written over.
         is_given = wishes.plan and Path(wishes.plan).resolve() == plan_path(path).resolve()
         provenances.append(write_take(take, path, parents, not is_given))
         register_if_reachable(provenances[-1], path)
-        if audio:
-            write_audio(take, path)  # type: ignore[possibly-undefined]
-    return Played(
-        [*map(str, paths)],
-        takes,
-        provenances,
-        [str(plan_path(p)) for p in paths if player.has_plans],
-    )
+        if write_audio:
+            write_audio(take, path.with_suffix(".wav"))
+    plans = [str(plan_path(path)) for path in paths if player.has_plans]
+    return Played([*map(str, paths)], takes, provenances, plans)
+
+
+def _audio_writer() -> Callable[[Take, Path], None]:
+    """Asked for before playing, so that a missing extra is named before anything is written."""
+    from ...music.audio import wav_bytes
+    from ..piano_sound import piano_audio
+
+    return lambda take, path: write_file(path, wav_bytes(piano_audio(take.piece)))

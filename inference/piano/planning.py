@@ -29,7 +29,7 @@ from ...models.stepping import advance, new_cache
 from ...support.jit import interpreted
 from .player import Player
 from .sampling import Sampling, dice_of, draw
-from .wishes import Numbers
+from .wishes import CHORD_FIELDS, Numbers
 
 RELATION = COLUMN["relation"]
 OPENING_BEATS, OPENING_TEMPOS = (2, 3, 4), (56, 152)
@@ -137,6 +137,7 @@ def _options(
     """What was given, or else the values that make a sound plan. There is at least one."""
     name, now, is_new = FIELDS[field].name, values[bar], values[bar, RELATION] == 1 + NEW
     bars_left = len(values) - 1 - bar if has_ending else len(values) + CLOSING_BARS
+    is_silent = 1 in (now[DENSITY], given[bar, DENSITY])
 
     def only(*options: int) -> np.ndarray:
         return np.array(options, np.int64)
@@ -150,10 +151,7 @@ def _options(
     if name in ("quality_1", "bass_1", "quality_2", "bass_2"):
         if now[COLUMN[f"root{name[-2:]}"]] == 1 + contract.NO_CHORD:
             return only(0)
-    elif name in ("register", "spread", "dynamics", "motif") and 1 in (
-        now[DENSITY],
-        given[bar, DENSITY],
-    ):
+    elif name in ("register", "spread", "dynamics", "motif") and is_silent:
         return only(0)
     elif name in ("beats", "division"):
         if bar and values[bar - 1, field]:
@@ -168,14 +166,10 @@ def _options(
     elif field == KEY and bar and values[bar - 1, KEY] and now[COLUMN["phrase_bar"]] != 1:
         return only(values[bar - 1, KEY])
 
-    is_harmony = field == KEY or name[-1].isdigit()
-    if (
-        name[-1].isdigit()
-        and bars_left < 2
-        and (cadence := _cadence(now, name, bars_left, given[bar:]))
-    ):
+    is_chord = name in CHORD_FIELDS
+    if is_chord and bars_left < 2 and (cadence := _cadence(now, name, bars_left, given[bar:])):
         return only(*cadence)
-    if is_harmony and now[RELATION] == 1 + REPEAT and 0 < now[LAG] <= bar:
+    if (is_chord or field == KEY) and now[RELATION] == 1 + REPEAT and 0 < now[LAG] <= bar:
         shift = int(FIELDS[SEMITONES].levels[now[SEMITONES] - 1])
         source = _transposed(field, int(values[bar - int(now[LAG]), field]), shift)
         if source and not given[bar, ROOT : ROOT + 2].any():

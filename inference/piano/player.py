@@ -44,9 +44,14 @@ class Player:
         return self.plan_embedding[values + PLANNER_VOCABULARY.first_rows].sum(1)
 
 
+def located(checkpoint: str | Path | None) -> str | Path:
+    """None, and the word "starter", mean the model that ships."""
+    return STARTER if checkpoint is None or checkpoint == STARTER.name else checkpoint
+
+
 def load_player(checkpoint: str | Path | None, role: str) -> Player:
-    """Of a curriculum's folder, the specialist in `role`: compose or continue. None is the starter."""
-    path = weights_path(STARTER if checkpoint is None else checkpoint, role)
+    """Of a curriculum's folder, the specialist in `role`: compose or continue."""
+    path = weights_path(located(checkpoint), role)
     return _loaded(path.resolve(), path.stat().st_mtime_ns)
 
 

@@ -43,14 +43,14 @@ class Take:
     def outline(self) -> str:
         """Of the new bars, in words; empty without a plan."""
         is_new = self.bar_lines_s[1:] > (self.join_s or 0)
-        beats, division, key = self.plan.values[is_new][
-            0, [BEATS, COLUMN["division"], KEY]
-        ].tolist()
+        first_bar, n_bars = self.plan.values[is_new][0], is_new.sum()
+        beats, division, key = first_bar[[BEATS, COLUMN["division"], KEY]].tolist()
         if not key:
             return ""
         meter = f"{3 * beats}/8" if division == 2 else f"{beats}/4"
         tempo = np.median(self.tempos[is_new])
-        return f"{is_new.sum()} bars of {meter} in {KEYS[key - 1]} at {tempo:.0f} beats a minute."
+        bars = "1 bar" if n_bars == 1 else f"{n_bars} bars"
+        return f"{bars} of {meter} in {KEYS[key - 1]} at {tempo:.0f} beats a minute."
 
 
 def perform(player: Player, requests: Sequence[Request]) -> list[Take]:

@@ -10,14 +10,15 @@ from ...features.cadence.schedule import TICKS_PER_MINUTE, Schedule, fill_bins
 from ...features.epc import contract as epc
 from ...features.epc import grammar
 from ...models.sizes import ROUTE_SIZE
-from ...models.stepping import advance, new_cache
+from ...models.stepping import Cache, advance, new_cache
 from . import rules
-from .choosing import choose_step, new_desk
-from .player import Player
+from .choosing import Desk, choose_step, new_desk
+from .player import Heads, Player
 from .sampling import Sampling, dice_of
 
 MOST_RECORDS_PER_MINUTE = 6000  # several times the densest playing
 ROWS_AT_ONCE = 64  # of a prompt
+PROGRESS_STEPS = 64
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,8 @@ class Playing:
         prompt, self.schedule = passage.prompt, passage.schedule
         self.first_tick = int(epc.clocks_of(prompt)[-1])
         n_new = (passage.last_tick - self.first_tick) * MOST_RECORDS_PER_MINUTE // TICKS_PER_MINUTE
-        records = np.zeros(
-            (len(prompt) + n_new + 2 * rules.CLOSING_RECORDS, epc.N_FIELDS), np.int64
-        )
+        n_records = len(prompt) + n_new + 2 * rules.CLOSING_RECORDS
+        records = np.zeros((n_records, epc.N_FIELDS), np.int64)
         records[: len(prompt)] = prompt
         self.draft = rules.Draft(
             records,
@@ -75,6 +75,14 @@ class Playing:
             )
         return self.route
 
+    def choose(self, heads: Heads, desk: Desk, hidden: np.ndarray, embedded: np.ndarray) -> int:
+        """The next step, from the state after the last. It is added to `embedded`. Gives its number."""
+        step, self.step = self.step, self.step + 1
+        passage = self.draft, self.track, self.schedule, self.bins, self.dice
+        choose_step(heads, desk, *passage, hidden, step, embedded)
+        embedded += self.bars[self.track.places[step, cues.STEP_BAR]]
+        return step
+
     @property
     def is_done(self) -> bool:
         return self.step >= self.draft.progress[rules.N_RECORDS] + layout.MOST_DELAY
@@ -96,54 +104,37 @@ def render(
 ) -> list[Playing]:
     """Each is played until its last tick, and ends with nothing left down. Progress is in passages."""
     all_playing = [Playing(player, passage) for passage in passages]
-    n_steps, width = max(len(each.track.steps) for each in all_playing), player.sizes.renderer.width
+    n_steps = max(len(each.track.steps) for each in all_playing)
     bars = [each.bars for each in all_playing]
-    cache, desk = (
-        new_cache(player.renderer, player.sizes.renderer, n_steps, bars),
-        new_desk(player.heads),
-    )
+    cache = new_cache(player.renderer, player.sizes.renderer, n_steps, bars)
+    hidden = np.array([_hear_prompt(player, cache, *each) for each in enumerate(all_playing)])
 
-    hidden = np.empty((len(passages), width), np.float32)
-    for i, playing in enumerate(all_playing):
-        track = playing.track
-        for first in range(0, playing.step, ROWS_AT_ONCE):
-            steps = np.arange(first, min(first + ROWS_AT_ONCE, playing.step))
-            x = player.heads.embedding[track.steps[steps] + np.array(layout.FIRST_ROWS)].sum(1)
-            x += playing.bars[track.places[steps, cues.STEP_BAR]]
-            listed = np.array([playing.route_at(step).copy() for step in steps.tolist()])
-            own = np.full(len(steps), i)
-            hidden[i] = advance(player.renderer, cache, x, own, track.positions[steps], listed)[-1]
-
-    active, shown = np.arange(len(passages)), 0.0
+    desk, active, shown = new_desk(player.heads), np.arange(len(passages)), 0.0
     positions, listed = np.empty((len(active), 4)), np.empty((len(active), ROUTE_SIZE), np.int64)
     while len(active):
         x, is_going = np.zeros_like(hidden), []
         for row, i in enumerate(active.tolist()):
             own = all_playing[i]
-            track, step, state = own.track, own.step, hidden[row : row + 1]
-            choose_step(
-                player.heads,
-                desk,
-                own.draft,
-                track,
-                own.schedule,
-                own.bins,
-                own.dice,
-                state,
-                step,
-                x[row],
-            )
-            x[row] += own.bars[track.places[step, cues.STEP_BAR]]
-            positions[row], listed[row], own.step = (
-                track.positions[step],
-                own.route_at(step),
-                step + 1,
-            )
+            step = own.choose(player.heads, desk, hidden[row : row + 1], x[row])
+            positions[row], listed[row] = own.track.positions[step], own.route_at(step)
             is_going.append(not own.is_done)
         hidden = advance(player.renderer, cache, x, active, positions, listed)
-        if not all(is_going) or all_playing[active[0]].step % 64 == 0:
+        if not all(is_going) or all_playing[active[0]].step % PROGRESS_STEPS == 0:
             active, hidden = active[is_going], hidden[is_going]
             done = sum(1.0 if each.is_done else each.share for each in all_playing)
             on_progress(done - shown)
             shown = done
     return all_playing
+
+
+def _hear_prompt(player: Player, cache: Cache, sequence: int, playing: Playing) -> np.ndarray:
+    """Fills that sequence's cache, and gives the state after the prompt's last step."""
+    track, hidden = playing.track, np.empty(0)
+    for first in range(0, playing.step, ROWS_AT_ONCE):
+        steps = np.arange(first, min(first + ROWS_AT_ONCE, playing.step))
+        x = player.heads.embedding[track.steps[steps] + np.array(layout.FIRST_ROWS)].sum(1)
+        x += playing.bars[track.places[steps, cues.STEP_BAR]]
+        listed = np.array([playing.route_at(step).copy() for step in steps.tolist()])
+        sequences = np.full(len(steps), sequence)
+        hidden = advance(player.renderer, cache, x, sequences, track.positions[steps], listed)
+    return hidden[-1]

@@ -116,12 +116,10 @@ def continuation(
         else (Plan(NO_BARS, NO_BARS), np.array([cut * TICK_S]), wishing.no_numbers(1))
     )
     n_heard, end_s = len(before.values), (cut + n_ticks) * TICK_S
+    left_s = end_s - starts_s[-1]
     # Bars are planned until they reach past the end, as far as the renderer looks ahead.
     bar_s = np.nan_to_num(going_on["beats"][0] * 60 / going_on["tempo"][0], nan=2.0)
-    n_new, n_begun = (
-        math.ceil((end_s - starts_s[-1]) / bar_s),
-        int(cut * TICK_S - starts_s[-1] > bar_s / 4),
-    )
+    n_new, n_begun = math.ceil(left_s / bar_s), int(cut * TICK_S - starts_s[-1] > bar_s / 4)
     while True:
         fixed = _fixed_after(wishes, going_on, n_heard, n_begun, n_new)
         if _is_steady(before, starts_s) and np.isnan(fixed["tempo"][n_heard + 1 :]).all():
@@ -130,10 +128,7 @@ def continuation(
         lines_s = np.append(starts_s, starts_s[-1] + np.cumsum(_lengths_s(planned)[n_heard:]))
         if lines_s[-BARS_AHEAD // 2] >= end_s:
             break
-        n_new = (
-            math.ceil(n_new * (end_s - starts_s[-1]) / (lines_s[n_heard + n_new] - starts_s[-1]))
-            + 1
-        )
+        n_new = math.ceil(n_new * left_s / (lines_s[n_heard + n_new] - starts_s[-1])) + 1
 
     sure = np.concatenate([before.confidences, np.where(planned.values[n_heard:], 255, 0)])
     plan, lines = Plan(planned.values, sure.astype(np.uint8)), np.rint(lines_s / TICK_S) - start
@@ -185,11 +180,9 @@ def _recent(
 ) -> tuple[np.ndarray, int]:
     """As much of the prompt's end as the model has room for, and the tick at which that starts."""
     start = int(epc.clocks_of(heard)[-n_records]) if len(heard) > n_records else 0
-    return (
-        (encode(performance, start, cut, stop_at_cut=True), start)
-        if 0 < start < cut
-        else (heard, 0)
-    )
+    if 0 < start < cut:
+        return encode(performance, start, cut, stop_at_cut=True), start
+    return heard, 0
 
 
 def _heard_bars(source: Piece, at_s: float) -> tuple[Plan, np.ndarray, Numbers]:
@@ -199,9 +192,8 @@ def _heard_bars(source: Piece, at_s: float) -> tuple[Plan, np.ndarray, Numbers]:
     numbers, going_on = contract.numbers_of(plan), wishing.no_numbers(1)
     lately = bars.n_beats[-5:-1] if len(bars.n_beats) > 2 else np.array([4])
     going_on["beats"][0] = beats = np.clip(np.sort(lately)[len(lately) // 2], 2, timing.MOST_BEATS)
-    going_on["tempo"][0] = tempo = np.median(bars.tempo[-4:]).clip(
-        timing.TEMPOS[1], timing.TEMPOS[-1]
-    )
+    tempo = np.median(bars.tempo[-4:]).clip(timing.TEMPOS[1], timing.TEMPOS[-1])
+    going_on["tempo"][0] = tempo
     share = (at_s - bars.start_s[-1]) / (beats * 60 / tempo)
     # The analysis halves the bar as far as it was heard.
     for name in ["division", "key", *wishing.CHORD_FIELDS[: 3 * ((share > 0.2) + (share > 0.8))]]:

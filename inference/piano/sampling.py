@@ -17,10 +17,12 @@ class Sampling:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if not (0 <= self.temperature < math.inf and 0 < self.top_p <= 1 and self.seed >= 0):
-            raise NotelakeError(
-                "--temperature and --seed cannot be negative; --top-p lies in (0, 1]."
-            )
+        if not 0 <= self.temperature < math.inf:
+            raise NotelakeError("--temperature must be 0 or more.")
+        if not 0 < self.top_p <= 1:
+            raise NotelakeError("--top-p must be above 0, and at most 1.")
+        if self.seed < 0:
+            raise NotelakeError("--seed must be 0 or more.")
 
 
 class Dice(NamedTuple):

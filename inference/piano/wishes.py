@@ -108,11 +108,8 @@ def set_form(numbers: Numbers, sections: list[tuple[str, int, bool]]) -> None:
 
 
 def set_pointer(numbers: Numbers, bar: int, relation: int, lag: float) -> None:
-    numbers["relation"][bar], numbers["lag"][bar], numbers["semitones"][bar] = (
-        relation,
-        lag,
-        0 * lag,
-    )
+    numbers["relation"][bar], numbers["lag"][bar] = relation, lag
+    numbers["semitones"][bar] = np.nan if np.isnan(lag) else 0
 
 
 def _sections(form: str, n_bars: int) -> list[tuple[str, int, bool]]:
@@ -204,6 +201,5 @@ def _key_of_chords(numbers: Numbers) -> int:
     tonics = CHORD_TONES[[key.tonic * N_QUALITIES + key.is_minor + 1 for key in KEYS], :12]
     has_root = (rows - 1) // N_QUALITIES == np.array([key.tonic for key in KEYS])[:, None]
     is_tonic = has_root & (CHORD_TONES[rows, :12] >= tonics[:, None]).all(-1)
-    return int(
-        (fit + 0.12 * is_tonic[:, 0] + 0.08 * is_tonic[:, -1] + 0.1 * is_tonic.mean(1)).argmax()
-    )
+    scores = fit + 0.12 * is_tonic[:, 0] + 0.08 * is_tonic[:, -1] + 0.1 * is_tonic.mean(1)
+    return int(scores.argmax())

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from notelake.features.shard_format import open_shards
 from notelake.inference.measures.obedience import obedience
 from notelake.inference.piano.files import compose_midi
 from notelake.inference.piano.wishes import Wishes
+from notelake.models.sizes import PRESETS
 from notelake.support.errors import NotelakeError
 from notelake.training import cadence
 from notelake.training.baselines import bits_per_note
@@ -154,6 +156,7 @@ def test_an_ablation_trains_and_plays(shards, tmp_path, without):
     [
         ({"model": "cadence-13m"}, "Choose from"),
         ({"context": 8}, "--context"),
+        ({"batch_size": 10**6}, "use --accumulate"),
         ({"settings": {"join_share": 2}}, "join_share cannot be 2"),
         ({"settings": {"without": "luck"}}, "without must be"),
     ],
@@ -161,6 +164,14 @@ def test_an_ablation_trains_and_plays(shards, tmp_path, without):
 def test_refusals(shards, change, message):
     with pytest.raises(NotelakeError, match=message):
         cadence.CadenceTask(replace(Setup(shards.store.location, "cadence-tiny"), **change))
+
+
+def test_the_usual_batch_on_a_gpu_shrinks_with_the_model(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    card = SimpleNamespace(total_memory=80e9)
+    monkeypatch.setattr("torch.cuda.get_device_properties", lambda device: card)
+    small, large = (cadence.usual_batch_steps(PRESETS[f"cadence-{n}m"]) for n in (12, 748))
+    assert small == cadence.GPU_BATCH_STEPS and 4096 <= large < 8192
 
 
 def test_the_bigram_learns_what_the_unigram_cannot():

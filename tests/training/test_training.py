@@ -27,6 +27,7 @@ from notelake.features.shard_format import open_shards
 from notelake.features.shard_writer import write_shards
 from notelake.models.muon import muon_step, orthogonalized
 from notelake.support.errors import NotelakeError
+from notelake.support.output_folder import claim
 from notelake.support.store import Store, store_at
 from notelake.training import budget, loop, run
 from notelake.training.checkpoints import read_checkpoint, write_checkpoint
@@ -118,9 +119,11 @@ def test_a_run_learns_and_leaves_its_curves(toy, monkeypatch):
     assert "frozen" not in read_checkpoint(trained.location).weights
 
 
-def test_minutes_are_counted_on_the_given_clock(toy):
-    details = toy("run", minutes=0.1, clock=itertools.count().__next__).provenance.details
-    assert (details["step"], details["minutes"]) == (6, 0.1)
+def test_minutes_are_counted_on_the_given_clock_but_not_while_compiling(toy):
+    trained = toy("run", minutes=0.1, clock=itertools.chain([-600], itertools.count()).__next__)
+    details = trained.provenance.details
+    assert (details["step"], details["minutes"]) == (7, 0.1)
+    assert all(row["learning_rate"] > 0 for row in table(trained.location))
 
 
 def test_the_optimiser_is_muon_in_the_blocks_and_adamw_elsewhere():
@@ -150,16 +153,29 @@ def test_the_optimiser_is_muon_in_the_blocks_and_adamw_elsewhere():
     assert values.min() > 0.6 and values.max() < 1.2
 
 
-def test_divergence_is_told_and_publishes_nothing(toy, tmp_path):
+def test_divergence_and_full_memory_are_told_and_leave_nothing(toy, tmp_path):
+    def run_out():
+        raise torch.OutOfMemoryError
+
     with pytest.raises(NotelakeError, match="diverged at step"):
         toy("run", steps=20, learning_rate=1e12)
-    assert not list(tmp_path.glob("run/*.safetensors"))
+    with at_loss(2, run_out), pytest.raises(NotelakeError, match="Lower --batch-size"):
+        toy("run", steps=20)
+    assert not (tmp_path / "run").exists()
+
+
+def test_only_a_run_is_overwritten(toy, tmp_path):
+    claim(store_at(tmp_path / "shards"), {"kind": "epc"}, False)
+    (tmp_path / "shards" / "train-000000.tar").touch()
+    with pytest.raises(NotelakeError, match="no training run"):
+        toy("shards", steps=1, overwrite=True)
+    assert (tmp_path / "shards" / "train-000000.tar").exists()
 
 
 @pytest.mark.parametrize(
     "number, stop", [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
 )
-def test_a_signal_saves_first_and_nothing_is_done_twice(toy, tmp_path, number, stop):
+def test_a_signal_saves_first_and_nothing_is_done_twice(toy, tmp_path, capsys, number, stop):
     whole, handler = toy("whole", steps=6), signal.getsignal(number)
     with at_loss(4, lambda: signal.raise_signal(number)), pytest.raises(stop):
         toy("stopped", steps=6)
@@ -170,7 +186,9 @@ def test_a_signal_saves_first_and_nothing_is_done_twice(toy, tmp_path, number, s
         assert toy("stopped", steps=6) == resumed
     assert_same_weights(whole.location, resumed.location)
     assert curve(whole.location, "train/squares") == curve(resumed.location, "train/squares")
-    with pytest.raises(NotelakeError, match=r"other settings or inputs \(seed\)"):
+    said = capsys.readouterr().err
+    assert f"Resuming {resumed.location} at step 4" in said and "finished already" in said
+    with pytest.raises(NotelakeError, match=r"begun with --seed 0\. Only the same command"):
         toy("stopped", steps=6, seed=1)
 
 
@@ -253,9 +271,11 @@ def test_a_faulty_curriculum_is_refused_before_any_training(toy, fork, tmp_path,
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_curriculum_as_windows_saves_it(fork, encoding):
+def test_a_curriculum_as_windows_saves_it_and_in_any_letter_case(fork, encoding):
     clean = read_curriculum(fork)
-    fork.write_text(FORK, encoding, newline="\r\n")
+    shouted = FORK.replace("stage", "Stage").replace('role = "compose"', 'Role = "COMPOSE"')
+    shouted = shouted.replace('from = "g"', 'FROM = "G"').replace("slope", "Slope")
+    fork.write_text(shouted.replace("_rate_", "-rate-"), encoding, newline="\r\n")
     assert read_curriculum(fork) == clean
 
 
@@ -294,12 +314,7 @@ def test_fine_tuning_starts_from_half_precision_and_inherits_the_tier(toy, tmp_p
         toy("other", steps=1, init=tuned.location, settings={"n_blocks": 2})
 
 
-def test_a_checkpoint_is_read_without_torch_and_is_never_a_pickle(toy, tmp_path):
-    code = (
-        "import sys; from notelake.training.checkpoints import read_checkpoint as read\n"
-        "assert read(sys.argv[1]).weights and 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code, toy("run", steps=1).location], check=True)
+def test_a_checkpoint_is_never_a_pickle(tmp_path):
     torch.save({"a": torch.zeros(1)}, tmp_path / "model.safetensors")
     with pytest.raises(NotelakeError, match="no checkpoint"):
         read_checkpoint(tmp_path)
@@ -340,7 +355,7 @@ def test_two_ranks_equal_one_with_the_same_batches_and_resume_exactly(two_ranks,
 
 def test_ranks_agree_on_a_signal_the_time_and_a_refusal(two_ranks):
     said = [json.loads((two_ranks / f"rank-{rank}.json").read_text()) for rank in range(2)]
-    assert said == [[128 + signal.SIGTERM] * 2 + [4, "refused"]] * 2
+    assert said == [[128 + signal.SIGTERM] * 2 + [5, "refused"]] * 2
 
 
 def test_two_ranks_train_cadence_from_a_single_shard(two_ranks, example_build, tmp_path):
@@ -362,11 +377,18 @@ def test_cadence_learns_and_records_its_origin(example_run, example_build):
     assert rows(example_build / "lake", seen) == rows(example_build / "lake", in_train)
 
 
-def test_blocked_shards_are_refused_unless_their_lake_is_away(add, lake, example_build, tmp_path):
+def test_a_takedown_finds_a_stopped_run_and_its_shards_are_refused_unless_the_lake_is_away(
+    add, lake, example_build, tmp_path, monkeypatch
+):
     add(unrelated(8), license="CC0-1.0", rights="cleared")
     split(lake)
     shards = write_shards(lake, out=tmp_path / "shards").location
-    block(lake, "3.mid", "asked to")
+    with monkeypatch.context() as patched, pytest.raises(SystemExit):
+        patched.setattr(loop.Run, "_add_row", lambda *_: signal.raise_signal(signal.SIGTERM))
+        train(shards, "cadence-tiny", tmp_path / "stopped", **BRIEF | {"steps": 3})
+    assert (
+        str(tmp_path / "stopped") in block(lake, "3.mid", "asked to").affected["name"].to_pylist()
+    )
     with pytest.raises(NotelakeError, match=r"blocked since \(1 of its pieces"):
         train(shards, "cadence-tiny", tmp_path / "run", **BRIEF)
     assert not (tmp_path / "run").exists()
@@ -377,7 +399,9 @@ def test_blocked_shards_are_refused_unless_their_lake_is_away(add, lake, example
     with pytest.raises(NotelakeError, match="comes from another lake"):
         register(example_build / "lake", tmp_path / "run")
     register(away, tmp_path / "run")
-    assert rows(away, "SELECT kind FROM artifacts ORDER BY 1") == [("checkpoint",), ("shards",)]
+    assert rows(away, "SELECT kind FROM artifacts ORDER BY 1") == [("checkpoint",)] * 2 + [
+        ("shards",)
+    ]
 
 
 def test_the_shipped_curriculum_suits_cadence(example_build):

@@ -227,6 +227,7 @@ def test_from_the_very_start_or_end(tmp_path, at, n_heard):
         (-1, "b.mid", "cannot be -1"),
         (5, "a.mid", "is the input"),
         (5, "b.wav", "--audio"),
+        (5, "notes.txt", "such as piece.mid"),
     ],
 )
 def test_refusals(tmp_path, at, out, message):
