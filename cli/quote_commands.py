@@ -50,8 +50,8 @@ def quotes(
 
     results = check_files(files, lake, checkpoint, shards or (), from_s, whole_lake, index)
     if format or out:
-        write_rows(_rows(results).to_reader(), format or Format.csv, out)
-    else:
+        write_rows(_rows(results).to_reader(), format or Format.table, out)
+    if out or not format:
         for line in _lines(results):
             print(CONTROL_CHARACTERS.sub(" ", line))
     if any(result.quotes and result.quotes.is_flagged for result in results):

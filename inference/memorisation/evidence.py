@@ -4,11 +4,15 @@ import math
 
 import numpy as np
 
-from .figures import PITCH_BITS, PITCH_MASK, TOGETHER, frozen, successors
+from ...support.jit import kernel, lean
+from .figures import PITCH_BITS, PITCH_MASK, REACH, TOGETHER, frozen, successors
 
 FLAG_EVIDENCE, TUNED_STRIKES = 18.0, 10_000_000
 # The best chance match gains about this much whenever the pieces searched double.
 EVIDENCE_PER_DOUBLING = 1.3
+CHORD_TICKS = TOGETHER * 3 // 4
+N_INTERVALS = 2 * REACH + 1
+N_WAYS = N_INTERVALS + PITCH_MASK + 1  # in which a voice goes on, or ends
 
 
 def flag_evidence(n_strikes: int) -> float:
@@ -24,11 +28,34 @@ def evidence_of(strikes: np.ndarray, ours: np.ndarray, theirs: np.ndarray, score
     and a poor score for each note, lower the whole.
     """
     matched = frozen(strikes[ours])
-    following, pitch = successors(matched), np.append(matched & PITCH_MASK, 255).astype(np.int64)
-    steps = pitch[following] - pitch
-    turns = (steps << 9) + steps[following]
-    _, turn, n_alike = np.unique(turns[:-1], return_inverse=True, return_counts=True)
-    chord = np.cumsum(np.diff(matched >> PITCH_BITS, prepend=0) > TOGETHER * 3 // 4)
-    n_choices = ((n_alike[turn] * np.bincount(chord)[chord]) ** -0.5).sum()
+    n_choices = _n_choices(
+        matched, successors(matched), np.zeros((N_INTERVALS + 1, N_WAYS), np.int64)
+    )
     purity = np.count_nonzero(np.bincount(theirs - theirs.min())) / (ours[-1] - ours[0] + 1)
     return float(n_choices * purity**2 * score / len(ours))
+
+
+@kernel
+def _n_choices(strikes: np.ndarray, following: np.ndarray, n_alike: np.ndarray) -> float:
+    for i in range(len(strikes)):
+        n_alike[_turn(strikes, following, i)] += 1
+    n_choices, in_chord, chord_start = 0.0, 0.0, 0
+    for i in range(len(strikes)):
+        in_chord += 1 / math.sqrt(n_alike[_turn(strikes, following, i)])
+        is_last = i + 1 == len(strikes)
+        if is_last or (strikes[i + 1] >> PITCH_BITS) - (strikes[i] >> PITCH_BITS) > CHORD_TICKS:
+            n_choices += in_chord / math.sqrt(i + 1 - chord_start)
+            in_chord, chord_start = 0.0, i + 1
+    return n_choices
+
+
+@lean
+def _turn(strikes: np.ndarray, following: np.ndarray, i: int) -> tuple[int, int]:
+    """How a voice goes on for two steps. Where it ends, its last pitch stands for the interval."""
+    pitch, second = strikes[i] & PITCH_MASK, following[i]
+    if second == len(strikes):
+        return N_INTERVALS, N_INTERVALS + pitch
+    second_pitch, third = strikes[second] & PITCH_MASK, following[second]
+    if third == len(strikes):
+        return second_pitch - pitch + REACH, N_INTERVALS + second_pitch
+    return second_pitch - pitch + REACH, (strikes[third] & PITCH_MASK) - second_pitch + REACH

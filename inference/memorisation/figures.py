@@ -118,23 +118,48 @@ def figure_ticks(strikes: np.ndarray, first: int) -> Int:
 
 def figures_of(strikes: np.ndarray, n_doubts: int = 0) -> Figures:
     """With `n_doubts`, a figure also comes with each of its least sure rhythms read the other way."""
-    following, path = successors(strikes), [np.arange(len(strikes))]
-    for _ in range(N_STEPS):
-        path.append(following[path[-1]])
-    first = np.flatnonzero(path[-1] < len(strikes))
-    along = strikes[np.array(path)[:, first]]
-    is_varied = np.bitwise_count(np.bitwise_or.reduce(1 << (along & 31))) >= MIN_PITCHES
-    first, along = first[is_varied], along[:, is_varied]
-    steps = np.diff((along & PITCH_MASK).astype(np.int8), axis=0) + REACH
-    gaps = np.diff(along >> PITCH_BITS, axis=0).astype(np.float32)
-    is_longer, is_shorter = gaps[1:] > LONGER * gaps[:-1], gaps[:-1] > LONGER * gaps[1:]
-    codes = _STEP_VALUES @ steps + _RHYTHM_VALUES @ (is_longer.astype(np.int8) - is_shorter)
+    first, codes = np.empty((2, len(strikes)), np.int64)
+    gaps = np.empty((len(strikes), N_STEPS), np.float32)
+    n = _trace(strikes, successors(strikes), first, codes, gaps)
+    first, codes, gaps = first[:n], codes[:n], gaps[:n].T
     if n_doubts:
         margins = np.maximum(gaps[1:], gaps[:-1]) - LONGER * np.minimum(gaps[1:], gaps[:-1])
-        changes = np.where((margins > 0) == (gaps[1:] > gaps[:-1]), -1, 1) * _RHYTHM_VALUES[:, None]
-        unsure = np.abs(margins).argsort(axis=0)[:n_doubts], np.arange(len(first))
-        is_close = np.abs(margins[unsure]) < DOUBT_TICKS
-        codes = np.append(codes, (codes + changes[unsure])[is_close])
-        first = np.append(first, first[is_close.nonzero()[1]])
+        rhythms, figures = np.abs(margins).argsort(axis=0)[:n_doubts], np.arange(n)
+        is_close = np.abs(margins[rhythms, figures]) < DOUBT_TICKS
+        rhythms, figures = rhythms[is_close], is_close.nonzero()[1]
+        is_longer = gaps[rhythms + 1, figures] > gaps[rhythms, figures]
+        ways = np.where((margins[rhythms, figures] > 0) == is_longer, -1, 1)
+        codes = np.append(codes, codes[figures] + ways * _RHYTHM_VALUES[rhythms])
+        first = np.append(first, first[figures])
     mixed = codes.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return Figures(mixed >> np.uint64(64 - HASH_BITS), first)
+
+
+@kernel
+def _trace(
+    strikes: np.ndarray,
+    following: np.ndarray,
+    first: np.ndarray,
+    codes: np.ndarray,
+    gaps: np.ndarray,
+) -> int:
+    """Writes each figure's first strike, its code and its steps' ticks. Gives their number."""
+    n, longer = 0, np.float32(LONGER)
+    for start in range(len(strikes)):
+        at, code, pitches = start, 0, 1 << (strikes[start] & 31)
+        for step in range(N_STEPS):
+            before, at = np.int64(strikes[at]), following[at]
+            if at == len(strikes):
+                break
+            now = np.int64(strikes[at])
+            code += ((now & PITCH_MASK) - (before & PITCH_MASK) + REACH) * _STEP_VALUES[step]
+            gap = gaps[n, step] = np.float32((now >> PITCH_BITS) - (before >> PITCH_BITS))
+            pitches |= 1 << (now & 31)
+            if step:
+                last = gaps[n, step - 1]
+                code += ((gap > longer * last) - (last > longer * gap)) * _RHYTHM_VALUES[step - 1]
+        for _ in range(MIN_PITCHES - 1):
+            pitches &= pitches - 1  # clears one bit
+        if at < len(strikes) and pitches:
+            first[n], codes[n], n = start, code, n + 1
+    return n

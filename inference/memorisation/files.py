@@ -12,6 +12,7 @@ from ...music.midi_reader import read_midi
 from ...support.errors import NotelakeError
 from ...support.progress import progress
 from ...training.checkpoints import read_checkpoint
+from ..piano.player import located
 from .quotes import Index, OutOfReach, Quotes, find_quotes, open_index
 from .sources import checkpoint_of
 
@@ -44,16 +45,20 @@ def check_files(
         raise NotelakeError("--whole-lake needs --lake, and cannot go with --checkpoint.")
     if from_s is not None and not 0 <= from_s < np.inf:
         raise NotelakeError("--from must be a number of seconds, 0 or more.")
-    files, given = _midi_files(paths), checkpoint and read_checkpoint(checkpoint).provenance
+    files = _midi_files(paths)
+    given = read_checkpoint(located(checkpoint)).provenance if checkpoint else None
     made = [prompt_provenance(file, None) for file in files]
     models = [None if whole_lake else given or checkpoint_of(each) for each in made]
     indexes: dict[str | None, Index | str] = {}
-    for id, model in {model and model.artifact_id: model for model in models}.items():
+    distinct = {model and model.artifact_id: model for model in models}
+    for id, model in distinct.items():
         try:
             indexes[id] = open_index(model, lake, shards, index_folder, allow_gaps=True)
         except OutOfReach as error:
             indexes[id] = f"{error} Give their --lake or --shards, or search a --whole-lake."
         except NotelakeError as error:
+            if len(distinct) == 1:  # it would be said of every file
+                raise
             indexes[id] = str(error)
     results = []
     with progress("Searching for quotations", len(files)) as advance:

@@ -91,7 +91,7 @@ def _build(source: Source, folder: Path) -> None:
     except OSError as error:
         if not folder.is_dir():  # or else another process was quicker
             raise NotelakeError(
-                f"The index cannot be written into {folder.parent}: {error}. "
+                f"The index cannot be written into {folder.parent}: {error.strerror or error}. "
                 "Give another folder with --index."
             ) from error
     finally:

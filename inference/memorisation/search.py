@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...support.jit import kernel
 from .alignment import MISSING_COST, extend
 from .evidence import evidence_of
 from .figures import PITCH_BITS, PITCH_MASK, TICK_S, figure_ticks, figures_of, frozen
@@ -89,7 +90,9 @@ def _hits(index: Arrays, strikes: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     hashes, first = figures_of(strikes, DOUBTS)
     distinct, which = np.unique(hashes << PLACE_BITS, return_inverse=True)
     bounds = np.column_stack([distinct, distinct | (1 << PLACE_BITS) - 1])
-    low, high = index.postings.searchsorted(bounds)[which].T
+    found = np.zeros(bounds.shape, np.int64)
+    _search_together(index.postings, bounds.ravel(), found.ravel())
+    low, high = found[which].T
     sizes = high - low
     order = np.argsort(sizes, kind="stable")
     taken = sizes[order].clip(max=MOST_HITS_PER_FIGURE)
@@ -98,3 +101,14 @@ def _hits(index: Arrays, strikes: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     at = low[figure] + np.arange(len(figure)) - np.repeat(taken.cumsum() - taken, taken)
     places = (index.postings[at] & (1 << PLACE_BITS) - 1).astype(np.int64)
     return first[figure], places, sizes[figure] ** -0.5
+
+
+@kernel
+def _search_together(ordered: np.ndarray, keys: np.ndarray, found: np.ndarray) -> None:
+    """np.searchsorted, but halving for all keys in step, so that their waits for memory overlap."""
+    n_left = len(ordered)
+    while n_left:
+        half = (n_left + 1) // 2
+        for i in range(len(keys)):
+            found[i] += half * (ordered[found[i] + half - 1] < keys[i])
+        n_left -= half
