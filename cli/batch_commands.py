@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from ..support.errors import NotelakeError
-from .options import Overwrite, SplitName
+from .options import Overwrite
 from .summaries import count
 
 if TYPE_CHECKING:
@@ -52,7 +52,12 @@ def batch(
             help="Record here, and find humans.  [default: a checkpoint's]",
         ),
     ] = None,
-    split: SplitName = "main",
+    split: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="[default: the one that the checkpoints learned from, or main]"
+        ),
+    ] = None,
     part: Annotated[str, Option(metavar="NAME", help="The part of the split.")] = "test",
     where: Annotated[
         str | None,

@@ -1,6 +1,7 @@
 """The checkpoints that a batch's jobs name, and the systems that its samples make up."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,13 +11,12 @@ from typing import Any
 from ...support.errors import NotelakeError
 from ...support.provenance import Provenance, most_restricted, read_provenance
 from ...support.store import store_at
-from ...training.checkpoints import weights_path
-from ..piano.player import STARTER, load_player
+from ...training.checkpoints import METRICS, weights_path
+from ..memorisation.sources import training_shards
+from ..piano.player import load_player, located
 from .catalogue import SONG
 from .folder import HUMAN, Sample, System
 from .jobs import Job
-
-METRICS = "metrics.jsonl"
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,13 @@ class Checkpoints:
                     return location
         return None
 
+    def split(self, jobs: Sequence[Job], lake: str) -> str | None:
+        """The split of this lake that the checkpoints learned from, if there is just one."""
+        used = {c.provenance.artifact_id: c.provenance for c in map(self.of, jobs) if c}
+        shards = [each for made in used.values() for each in training_shards(made).values()]
+        names = {each.details.get("split") for each in shards if each.lake == lake}
+        return names.pop() if len(names) == 1 else None
+
     def systems(self, jobs: Sequence[Job], samples: Sequence[Sample]) -> list[System]:
         by_name = defaultdict(list)
         for job, sample in zip(jobs, samples, strict=True):
@@ -77,13 +84,14 @@ def _read(checkpoint: Any, task: str) -> Checkpoint:
         provenance = read_provenance(run := store_at(checkpoint))
     else:
         provenance = load_player(checkpoint, task).provenance
-        run = store_at(weights_path(checkpoint or STARTER, task).parent)
+        run = store_at(weights_path(located(checkpoint), task).parent)
     lines = run.read(METRICS).splitlines() if run.exists(METRICS) else []
-    return Checkpoint(provenance, _rows(lines))
+    return Checkpoint(provenance, _curve(lines, provenance.details.get("step", math.inf)))
 
 
-def _rows(lines: list[bytes]) -> list[dict[str, Any]]:
+def _curve(lines: list[bytes], last_step: float) -> list[dict[str, Any]]:
+    """The run may have gone on since these weights were saved."""
     try:
-        return [json.loads(line) for line in lines]
-    except ValueError:  # the weights are of use without their curve
+        return [row for row in map(json.loads, lines) if row["step"] <= last_step]
+    except (ValueError, KeyError, TypeError):  # the weights are of use without their curve
         return []

@@ -40,20 +40,14 @@ def _prompts(task: str, tried: BySystem, done: BySystem) -> Iterator[Flag]:
             )
         if n := sum(s.options.get("prompt_kept", 1) < PROMPT_KEPT for s in samples):
             remarks.append(f"lacks the prompt, or has changed it, in {n} of {len(samples)} files")
-        if (
-            task == CONTINUE
-            and system == HUMAN
-            and (n := sum(s.measures.get("quoted", 0) for s in samples))
-        ):
+        n_quoted = sum(s.measures.get("quoted", 0) for s in samples)
+        if task == CONTINUE and system == HUMAN and n_quoted:
             remarks.append(
-                f"is in a checkpoint's training data for {n:g} of {len(samples)} prompts, "
+                f"is in a checkpoint's training data for {n_quoted:g} of {len(samples)} prompts, "
                 "so these are not held out"
             )
-        if (
-            task == SONG
-            and len(tried) > 1
-            and (n := sum(not s.options["has_stems"] for s in samples))
-        ):
+        n = sum(task == SONG and not s.options["has_stems"] for s in samples)
+        if n and len(tried) > 1:
             remarks.append(f"has no stems for {n} of {len(samples)} songs, so the mix was measured")
         yield from (Flag("prompts", task, [system], f"{system} {remark}.") for remark in remarks)
 

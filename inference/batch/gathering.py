@@ -11,8 +11,11 @@ from ...features.registration import prompt_provenance
 from ...support.errors import NotelakeError
 from ...support.provenance import PARTS, Provenance
 from ...support.tables import Frame, Table
+from ..piano.player import load_player
+from ..piano.requests import MAX_BARS, MAX_SECONDS
 from ..piano.sampling import Sampling
 from .catalogue import COMPOSE, CONTINUE, SONG, TASKS
+from .checkpoints import Checkpoints
 from .folder import HUMAN
 from .held_out import HeldOut
 from .jobs import MAX_JOBS, STARTER, Job
@@ -32,7 +35,7 @@ class Settings:
     seeds: int = 1
     seconds: float = 30.0
     lake: str | Path | None = None
-    split: str = "main"
+    split: str | None = None  # that of the checkpoints' shards, or else main
     part: str = "test"
     where: str | None = None
     tasks: Sequence[str] = (CONTINUE, COMPOSE)
@@ -51,18 +54,19 @@ class Settings:
 def check(settings: Settings, sources: Sequence[Table]) -> None:
     if not sources or sum(map(is_lake, sources)) + bool(settings.lake) > 1:
         raise NotelakeError("Give tables of jobs, or a lake, or both; but one lake at most.")
+    if not settings.tasks:
+        raise NotelakeError(f"--tasks is empty. Choose from {', '.join(TASKS)}.")
     amounts = {
-        name: getattr(settings, name) for name in ("seeds", "seconds", "limit", "batch_size")
+        "seeds": ([settings.seeds], MAX_JOBS),
+        "seconds": ([settings.seconds], MAX_SECONDS),
+        "limit": ([settings.limit], MAX_JOBS),
+        "batch-size": ([settings.batch_size], MAX_JOBS),
+        "bars": (settings.bars or [0], MAX_BARS),
+        "candidates": (settings.candidates.values(), MAX_JOBS),
     }
-    amounts |= {
-        "bars": min(settings.bars, default=0),
-        "candidates": min(settings.candidates.values(), default=1),
-    }
-    for name, amount in amounts.items():
-        if not 0 < amount <= MAX_JOBS:
-            raise NotelakeError(
-                f"--{name.replace('_', '-')} must be above 0, and at most {MAX_JOBS:,}."
-            )
+    for name, (numbers, most) in amounts.items():
+        if not all(0 < number <= most for number in numbers):
+            raise NotelakeError(f"--{name} must be above 0, and at most {most:,}.")
     for sampling in _combinations({"temperature": settings.temperatures, "top_p": settings.top_ps}):
         Sampling(**sampling)
     choices = {
@@ -75,17 +79,23 @@ def check(settings: Settings, sources: Sequence[Table]) -> None:
         if unknown := set(given) - set(known):
             choice = ", ".join(known) or "the systems given with --outside"
             raise NotelakeError(f'--{name} has no "{min(unknown)}". Choose from {choice}.')
+    for checkpoint in settings.checkpoints:  # a misspelt one would fail every job that it has
+        load_player(checkpoint, CONTINUE)
 
 
 def is_lake(source: Table) -> TypeGuard[str | Path]:
     return not isinstance(source, Frame) and ("://" in str(source) or Path(source).is_dir())
 
 
-def held_out_of(lake: str | Path, settings: Settings, folder: Path) -> HeldOut:
+def held_out_of(
+    lake: str | Path, settings: Settings, checkpoints: Checkpoints, folder: Path
+) -> HeldOut:
     from ...catalog.lake import open_lake
 
     snapshot = open_lake(lake).snapshot()
-    return HeldOut(snapshot, settings.split, settings.part, settings.where, folder)
+    jobs = crossed([Job(CONTINUE, {})], settings)
+    split = settings.split or checkpoints.split(jobs, snapshot.lake.store.location) or "main"
+    return HeldOut(snapshot, split, settings.part, settings.where, folder, settings.limit)
 
 
 def crossed(jobs: Sequence[Job], settings: Settings) -> list[Job]:
@@ -128,17 +138,15 @@ def with_others(
     jobs += true_continuations(unanswered)
     if held_out:
         return jobs + held_out.humans(compositions), notices + held_out.notices
-    return jobs, notices + [
-        "Compositions stand beside human performances only with --lake."
-    ] * bool(compositions)
+    if compositions:
+        notices.append("Compositions stand beside human performances only with --lake.")
+    return jobs, notices
 
 
 def lake_jobs(held_out: HeldOut, settings: Settings) -> list[Job]:
-    jobs = (
-        held_out.continuations(settings.limit, settings.seconds)
-        if CONTINUE in settings.tasks
-        else []
-    )
+    jobs = []
+    if CONTINUE in settings.tasks:
+        jobs += held_out.continuations(settings.limit, settings.seconds)
     if COMPOSE in settings.tasks:
         seeds = range(min(settings.limit * settings.seeds, MAX_JOBS + 1))
         jobs += [Job(COMPOSE, {"bars": n, "seed": seed}) for n in settings.bars for seed in seeds]
@@ -149,7 +157,7 @@ def _players(job: Job, settings: Settings) -> list[dict[str, Any]]:
     if job.task == SONG or job.output:
         return [{}]
     paths = [
-        None if str(each) == STARTER else Path(each).expanduser().absolute()
+        None if each == STARTER else Path(each).expanduser().absolute()
         for each in settings.checkpoints
     ]
     listed = {"checkpoint": paths, "temperature": settings.temperatures, "top_p": settings.top_ps}

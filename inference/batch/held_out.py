@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from ...features.analysis.whole import analyze_piece
 from ...music.midi_writer import midi_bytes
 from ...music.piece import Piece
 from ...support.errors import NotelakeError
+from ...support.parallel import in_threads
 from ...support.store import write_file
 from .catalogue import COMPOSE, CONTINUE, SONG
 from .cuts import excerpt, find_cuts
@@ -26,31 +28,46 @@ from .jobs import Job
 if TYPE_CHECKING:
     from ...catalog.lake import Snapshot
 
-PIANO_WHERE, SONG_WHERE = "is_solo_piano AND is_performed IS NOT false", "lyrics IS NOT NULL"
+PIANO_WHERE, SONG_WHERE = "is_solo_piano", "lyrics IS NOT NULL"
+PERFORMED_WHERE = f"{PIANO_WHERE} AND is_performed IS NOT false"  # null before `analyze`
 PIECES_AT_ONCE = 32
 MOST_TRIED = 500  # pieces beyond those asked for, in search of a rare kind of cut
 MANY_OF_A_FAMILY = 2  # prompts, on average
 TAIL_S = 2.0  # kept after the true continuation
 
 
+Facts = dict[str, Any]  # piece_id, family_id, sha256, title and path
+
+
 @dataclass(frozen=True)
 class Performed:
-    facts: dict[str, Any]  # piece_id, family_id, sha256, title and path
+    facts: Facts
     piece: Piece
     analysis: Row
 
 
 class HeldOut:
-    """`where` chooses the pieces. By default they are solo piano performances, or have lyrics."""
+    """`where` chooses the pieces. By default they are solo piano performances, or have lyrics.
+
+    With fewer than `n_wanted` performances, as in POP909, sequenced solo piano will do.
+    """
 
     def __init__(
-        self, snapshot: "Snapshot", split: str, part: str, where: str | None, folder: Path
+        self,
+        snapshot: "Snapshot",
+        split: str,
+        part: str,
+        where: str | None,
+        folder: Path,
+        n_wanted: int = 1,
     ) -> None:
         self.snapshot, self.split, self.part, self.where = snapshot, split, part, where
         self.folder = folder  # for the excerpts
+        self.n_wanted = n_wanted
         self.notices: list[str] = []
+        self._chosen: dict[str, pa.Table] = {}
         self._stored: dict[str, tuple[Piece, Row | None]] = {}
-        self._orders: dict[tuple[str, str], list[dict[str, Any]]] = {}
+        self._orders: dict[tuple[str, str], list[Facts]] = {}
 
     def __str__(self) -> str:
         return f"the {self.part} part of the split {self.split}"
@@ -65,40 +82,41 @@ class HeldOut:
 
     def continuations(self, n_each: int, seconds: float) -> list[Job]:
         """Each kind of cut goes through the families in an order of its own."""
-        jobs, families = [], set[Any]()
+        jobs: list[tuple[Job, Facts]] = []
         for kind in CUTS:
             pieces = self._performances(kind, n_each + MOST_TRIED)
-            cut = ((job, p) for p in pieces if (job := self._cut(p, kind, seconds)))
+            cut = ((job, p.facts) for p in pieces if (job := self._cut(p, kind, seconds)))
             found = list(islice(cut, n_each))
-            families |= {performed.facts["family_id"] for _, performed in found}
             if len(found) < n_each:
                 some = f"Only {len(found)} of {n_each} prompts" if found else "No prompt"
                 self.notices.append(f"{some} could be cut as {kind}.")
-            jobs += [job for job, _ in found]
+            jobs += found
         if not jobs:
             raise NotelakeError(
-                f"In {self} no piano performance goes on for {seconds:g} s after a prompt. "
+                f"In {self} no solo piano piece goes on for {seconds:g} s after a prompt. "
                 "Choose other pieces with --where or --part, or give fewer --seconds."
             )
+        families = {facts["family_id"] for _, facts in jobs}
         if len(jobs) >= MANY_OF_A_FAMILY * len(families):
             self.notices.append(
                 f"The {len(jobs)} prompts come from few works ({len(families)}), "
                 "so the intervals are narrower than they would be for other music."
             )
-        return jobs
+        return self._with_sources(jobs)
 
     def songs(self, n: int) -> list[Job]:
         from ..song.band.styles import style_names
 
         jobs, query = [], "SELECT bytes FROM originals WHERE sha256 = $sha256"
-        for facts, style in zip(self._pieces(SONG_WHERE, SONG)[:n], cycle(style_names())):
+        scores = self._pieces(self.where or SONG_WHERE, SONG)[:n]
+        for facts, style in zip(scores, cycle(style_names())):
             data = self.snapshot.query(query, sha256=facts["sha256"])[0][0].as_py()
             score = self._kept(data, Path(facts["path"]).suffix)
             options = {"prompt": score, "style": style}
-            jobs.append(self._job(SONG, options, facts, f"song-{facts['piece_id'][:8]}"))
+            jobs.append((Job(SONG, options, item=f"song-{facts['piece_id'][:8]}"), facts))
         if not jobs:
             raise NotelakeError(f"No score in {self} has lyrics. Choose some with --where.")
-        return jobs
+        return self._with_sources(jobs)
 
     def humans(self, compositions: Sequence[Job]) -> list[Job]:
         """For each, the last so many bars of another performance: if possible, from a phrase's start."""
@@ -122,13 +140,13 @@ class HeldOut:
                 )
                 n_heard[chosen.facts["family_id"]] += 1
                 used.add((chosen.facts["piece_id"], n_bars))
-                jobs.append(self._closing_bars(chosen, job))
+                jobs.append((self._closing_bars(chosen, job), chosen.facts))
         if len(jobs) < len(compositions):
             self.notices.append(
                 f"Only {len(jobs)} of {len(compositions)} compositions have a performance as long "
                 f"in {self}."
             )
-        return jobs
+        return self._with_sources(jobs)
 
     def _cut(self, performed: Performed, kind: str, seconds: float) -> Job | None:
         piece_id = performed.facts["piece_id"]
@@ -139,9 +157,7 @@ class HeldOut:
         start_s, at_s = cuts[random.integers(len(cuts))]
         prompt = self._kept(midi_bytes(excerpt(performed.piece, start_s, at_s + seconds + TAIL_S)))
         options = {"prompt": prompt, "at": round(at_s - start_s, 3), "seconds": seconds}
-        return replace(
-            self._job(CONTINUE, options, performed.facts, f"{kind}-{piece_id[:8]}"), cut=kind
-        )
+        return Job(CONTINUE, options, item=f"{kind}-{piece_id[:8]}", cut=kind)
 
     def _closing_bars(self, performed: Performed, job: Job) -> Job:
         piece, n_bars = performed.piece, job.options["bars"]
@@ -149,48 +165,65 @@ class HeldOut:
         start_s = max(lines_s[0] - EARLY_S, 0)
         output = self._kept(midi_bytes(excerpt(piece, start_s, piece.seconds + 60)))
         asked = {"bars": n_bars, "seed": job.options.get("seed", 0)}
-        return replace(
-            self._job(COMPOSE, asked, performed.facts, job.item),
-            system=HUMAN,
-            output=output,
-            bar_lines_s=(lines_s - start_s).tolist(),
-        )
+        lines_s = (lines_s - start_s).tolist()
+        return Job(COMPOSE, asked, HUMAN, job.item, output=output, bar_lines_s=lines_s)
 
-    def _job(self, task: str, options: dict[str, Any], facts: dict[str, Any], item: str) -> Job:
+    def _with_sources(self, jobs: list[tuple[Job, Facts]]) -> list[Job]:
         from ...catalog.artifacts import provenance_of_piece
 
-        source = provenance_of_piece(self.snapshot.lake.store.location, facts["sha256"])
-        return Job(task, options, item=item, title=facts["title"], source=source)
+        hashes = list({facts["sha256"] for _, facts in jobs})
+        found = in_threads(partial(provenance_of_piece, self.snapshot.lake.store.location), hashes)
+        sources = dict(zip(hashes, found, strict=True))
+        return [
+            replace(job, title=facts["title"], source=sources[facts["sha256"]])
+            for job, facts in jobs
+        ]
 
     def _kept(self, data: bytes, suffix: str = ".mid") -> Path:
         path = self.folder / f"{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
         write_file(path, data)
         return path
 
-    def _pieces(self, usual_where: str, salt: str) -> list[dict[str, Any]]:
+    def _pieces(self, where: str, salt: str) -> list[Facts]:
         from ...catalog.queries import sql_files
         from ...catalog.splits import pieces_where
 
-        if (key := (self.where or usual_where, salt)) not in self._orders:
-            query, chosen = (
-                sql_files("queries")["held_out_pieces"],
-                pieces_where(self.snapshot, key[0]),
-            )
-            self._orders[key] = self.snapshot.query(
-                query, chosen=chosen, split=self.split, part=self.part, salt=salt
-            ).to_pylist()
-        return self._orders[key]
+        if where not in self._chosen:
+            self._chosen[where] = pieces_where(self.snapshot, where)
+        if (where, salt) not in self._orders:
+            values = {"split": self.split, "part": self.part, "salt": salt}
+            query = sql_files("queries")["held_out_pieces"]
+            rows = self.snapshot.query(query, chosen=self._chosen[where], **values)
+            self._orders[where, salt] = rows.to_pylist()
+        return self._orders[where, salt]
+
+    @cached_property
+    def _piano_where(self) -> str:
+        if self.where:
+            return self.where
+        performed = self._analysed(PERFORMED_WHERE, CUTS[0], self.n_wanted + MOST_TRIED)
+        n_performed = len(list(islice(performed, self.n_wanted)))
+        if n_performed == self.n_wanted or len(self._pieces(PIANO_WHERE, CUTS[0])) == n_performed:
+            return PERFORMED_WHERE
+        self.notices.append(
+            f"Too few pieces in {self} were played freely ({n_performed}), so sequenced solo piano "
+            "stands for the humans too. Its timing and touch are not a pianist's."
+        )
+        return PIANO_WHERE
 
     def _performances(self, salt: str, most: int) -> Iterator[Performed]:
-        """They are read and analysed as they are needed."""
-        order = self._pieces(PIANO_WHERE, salt)[:most]
+        return self._analysed(self._piano_where, salt, most)
+
+    def _analysed(self, where: str, salt: str, most: int) -> Iterator[Performed]:
+        """Pieces are read and analysed as they are needed."""
+        order = self._pieces(where, salt)[:most]
         for place, facts in enumerate(order):
             if (piece_id := facts["piece_id"]) not in self._stored:
                 self._read([each["piece_id"] for each in order[place : place + PIECES_AT_ONCE]])
             piece, analysis = self._stored[piece_id]
             analysis = analysis or row_of(analyze_piece(piece))
             self._stored[piece_id] = piece, analysis
-            if self.where or analysis["is_performed"]:
+            if where != PERFORMED_WHERE or analysis["is_performed"]:
                 yield Performed(facts, piece, analysis)
 
     def _read(self, piece_ids: list[str]) -> None:

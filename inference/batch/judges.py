@@ -108,6 +108,6 @@ def _needless(name: str, sample: Sample, batch: Path, skip: Collection[str]) -> 
         return f"Left out by --skip {name}."
     if name == "whisper" and not (batch / home_of(sample.id) / WORDS).read_bytes().strip():
         return "It has no lyrics."
-    return (
-        "Its job has no style text." if name == "clap" and not sample.options.get("style") else None
-    )
+    if name == "clap" and not sample.options.get("style"):
+        return "Its job has no style text."
+    return None

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -94,14 +95,20 @@ def with_items(jobs: Sequence[Job], contents: Contents) -> list[Job]:
 def with_ids(
     jobs: Sequence[Job], contents: Contents, checkpoint_id: Callable[[Job], str]
 ) -> list[Job]:
-    """An id follows from all that decides the sample. A job that is there twice is kept once."""
+    """An id follows from all that decides the sample, which includes notelake's version.
+
+    A job that is there twice is kept once.
+    """
+    code_version = version("notelake")
     alike: dict[str, dict[tuple[str, str], Job]] = defaultdict(dict)
     for job in jobs:
         options = {
             name: contents(value) for name, value in job.options.items() if value is not None
         }
         made_by = contents(job.output) if job.output else checkpoint_id(job)
-        alike[digest(job.task, options, made_by)].setdefault((job.system, job.item), job)
+        alike[digest(job.task, options, made_by, code_version)].setdefault(
+            (job.system, job.item), job
+        )
     return [
         replace(job, id=f"{job.task}-{digest(identity, n)[:ID_LENGTH]}")
         for identity, twins in alike.items()

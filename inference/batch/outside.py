@@ -50,9 +50,8 @@ def outside_jobs(
     for output in _outputs(folder):
         name = output.relative_to(folder).as_posix()
         item = _item_of(name, items) or _item_of(output.name, items)
-        if item is None or (requests[item].task == SONG) == (
-            output.suffix.lower() in MIDI_SUFFIXES
-        ):
+        is_midi = output.suffix.lower() in MIDI_SUFFIXES
+        if item is None or is_midi == (requests[item].task == SONG):
             strays.append(name)
             continue
         request = requests[item]

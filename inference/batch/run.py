@@ -4,6 +4,7 @@ import math
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -59,26 +60,9 @@ def run_batch(
     check(settings, sources)
     if not store.is_local:
         raise NotelakeError("A batch's folder must be on a disk.")
-    folder, lake = Path(store.location), next(filter(is_lake, sources), settings.lake)
-    tables = [read_jobs(source) for source in sources if not is_lake(source)]
-    for table in settings.scores:  # a bad one is better refused before the work than after
-        read_scores(Path(table))
-    jobs = crossed([job for rows, _ in tables for job in rows], settings)
-    lake = lake or checkpoints.lake(jobs)
-    held_out = held_out_of(lake, settings, folder / SOURCES) if lake else None
-    lake = held_out and held_out.snapshot.lake.store.location
-    if prompts := held_out if any(map(is_lake, sources)) else None:
-        prompts.check()
-
-    claim(store, {"kind": "batch"}, None)
-    if prompts:
-        jobs = crossed(lake_jobs(prompts, settings), settings) + jobs
-    contents = contents_reader()
-    asked, notices = with_others(with_items(with_systems(jobs), contents), settings, held_out, lake)
-    jobs = with_ids(asked, contents, checkpoints.id_of)
-    notices += [notice for _, remarks in tables for notice in remarks]
-    if n_twice := len(asked) - len(jobs):
-        notices.append(f"Jobs that repeat another, with the same seed, were run once: {n_twice}.")
+    folder = Path(store.location)
+    with _gone_if_refused(folder):
+        jobs, lake, notices = _gathered(sources, settings, checkpoints, folder)
     _make_room(folder, jobs, overwrite)
     write_requests(requests_of(jobs), folder / PROMPTS)
 
@@ -105,11 +89,49 @@ def run_batch(
     return FinishedBatch(batch, write_report(folder), len(earlier), lake, notices + remarks)
 
 
+def _gathered(
+    sources: Sequence[Table], settings: Settings, checkpoints: Checkpoints, folder: Path
+) -> tuple[list[Job], str | None, list[str]]:
+    """Every job with its id, the lake in which to record them, and notices."""
+    tables = [read_jobs(source) for source in sources if not is_lake(source)]
+    for table in settings.scores:  # a bad one is better refused before the work than after
+        read_scores(Path(table))
+    jobs = crossed([job for rows, _ in tables for job in rows], settings)
+    given = next(filter(is_lake, sources), settings.lake) or checkpoints.lake(jobs)
+    held_out = held_out_of(given, settings, checkpoints, folder / SOURCES) if given else None
+    lake = held_out.snapshot.lake.store.location if held_out else None
+
+    claim(store_at(folder), {"kind": "batch"}, None)
+    if held_out and any(map(is_lake, sources)):
+        held_out.check()
+        jobs = crossed(lake_jobs(held_out, settings), settings) + jobs
+    contents = contents_reader()
+    asked, notices = with_others(with_items(with_systems(jobs), contents), settings, held_out, lake)
+    jobs = with_ids(asked, contents, checkpoints.id_of)
+    notices += [notice for _, remarks in tables for notice in remarks]
+    if n_twice := len(asked) - len(jobs):
+        notices.append(f"Jobs that repeat another, with the same seed, were run once: {n_twice}.")
+    return jobs, lake, notices
+
+
+@contextmanager
+def _gone_if_refused(folder: Path) -> Iterator[None]:
+    """A new folder takes excerpts from the lake before all the jobs are known to be sound."""
+    is_new = not folder.exists()
+    try:
+        yield
+    except NotelakeError:
+        if is_new:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
 def _make_room(folder: Path, jobs: Sequence[Job], overwrite: bool) -> None:
     if (lost := finished_ids(folder) - {job.id for job in jobs}) and not overwrite:
         raise NotelakeError(
-            f"{folder} was made with other settings or inputs: {len(lost)} of its samples are not "
-            "among these jobs. Give another folder, or --overwrite to replace it."
+            f"{folder} was made with other settings, checkpoints or inputs, or another version of "
+            f"notelake: {len(lost)} of its samples are not among these jobs. "
+            "Give another folder, or --overwrite to replace it."
         )
     for name in (SAMPLES, SCORES, PROMPTS) if overwrite else ():
         shutil.rmtree(folder / name, ignore_errors=True)
@@ -155,7 +177,7 @@ def _work(folder: Path, work: Work) -> list[Sample]:
     try:
         if job.task != SONG:
             return [piano.read_output(folder, job)]
-        from .songs import read_song, sing  # piano needs none of the song extra
+        from .songs import read_song, sing  # the whole song pipeline, which is slow to load
 
         return [read_song(folder, job) if job.output else sing(folder, job)]
     except Exception as error:

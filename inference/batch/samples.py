@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...support.errors import NotelakeError
+from ...support.extras import advice_for
 from ...support.provenance import Provenance, made_from, part_provenance, read_json, write_json
 from ...support.store import store_at
 from .catalogue import COMPOSE
@@ -51,8 +52,8 @@ def failed(job: Job, batch: Path, error: Exception) -> Sample:
 def reason_of(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    if isinstance(error, ModuleNotFoundError):
-        return f'This needs {error.name}. In the checkout, run: pip install ".[measures]"'
+    if isinstance(error, ModuleNotFoundError) and (advice := advice_for(error)):
+        return advice
     return str(error) if isinstance(error, NotelakeError) else f"{type(error).__name__}: {error}"
 
 

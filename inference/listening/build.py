@@ -9,7 +9,6 @@ from typing import Any
 
 from ...support.errors import NotelakeError
 from ...support.pages import render
-from ...support.parallel import workers
 from ...support.progress import progress
 from ...support.provenance import most_restricted
 from ..batch.folder import Batch, read_batch
@@ -173,15 +172,12 @@ def _write_clips(
     longest_s: float | None,
     font: Path | None,
 ) -> list[Trial]:
-    def write(number: int) -> list[Trial]:
-        own = [trial for trial in planned if trial.round == number]
-        return write_round(batch, rounds[number], own, folder, longest_s, font)
-
     folder.mkdir(parents=True)
     trials = []
-    with progress("Rendering the clips", len(rounds)) as advance, workers() as threads:
-        for timed in threads.map(write, range(len(rounds))):
-            trials += timed
+    with progress("Rendering the clips", len(rounds)) as advance:
+        for number, samples in enumerate(rounds):
+            own = [trial for trial in planned if trial.round == number]
+            trials += write_round(batch, samples, own, folder, longest_s, font)
             advance()
     return sorted(trials, key=lambda trial: trial.id)
 

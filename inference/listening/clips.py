@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from ...music.audio import SAMPLE_RATE, read_audio, resample
 from ...music.midi_reader import read_midi
 from ...music.piece import US_PER_S, Piece, select
 from ...support.errors import NotelakeError
+from ...support.parallel import in_threads
 from ..batch.catalogue import COMPOSE, CONTINUE, SONG
 from ..batch.cuts import excerpt
 from ..batch.folder import Batch, Sample
@@ -18,7 +20,7 @@ from ..piano_sound import TAIL_S, piano_audio
 from ..report.sounds import mp3_bytes
 from ..song import effects
 from ..song.mix import loudness_lufs
-from .design import JOIN, Round, Trial
+from .design import JOIN, Clip, Round, Trial
 
 LUFS, CEILING_DB, KILOBITS_PER_S = -23.0, -1.0, 128
 LONGEST_S = {CONTINUE: 20.0, COMPOSE: 90.0, SONG: 45.0}  # of new music, unless another is given
@@ -28,6 +30,8 @@ TWO_BARS_S = (2.0, 4.0, 10.0)  # the least, the guess where no bars are known, a
 FADE_IN_S, FADE_OUT_S = 0.05, 0.5
 ANCHOR_SHIFTS, ANCHOR_JITTER_S, ANCHOR_RATE, ANCHOR_SLICE_S = (-6, -2, -1, 1, 2, 6), 0.25, 7000, 0.7
 DITHER = 3e-5  # so that two clips of one sample are not the same bytes
+
+Played = tuple[str, bool]  # a sample's id, and whether it is spoiled
 
 
 class Source(NamedTuple):
@@ -54,24 +58,37 @@ def write_round(
         lead_s, new_s = 0.0, max(lengths_s) + TAIL_S * (task == COMPOSE)
     new_s = min(new_s, longest_s or LONGEST_S[task])
 
-    sounds, timed = {}, []
-    for trial in trials:
+    def sound_of(played: Played) -> np.ndarray:
+        return _sound(sources[played[0]], lead_s, new_s, played[1], soundfont)
+
+    heard = list({_played(clip) for trial in trials for clip in trial.clips})
+    sounds, timed = dict(zip(heard, in_threads(sound_of, heard), strict=True)), []
+    for question in dict.fromkeys(trial.question for trial in trials):
         before_s, after_s = lead_s, new_s
-        if trial.question == JOIN:
+        if question == JOIN:
             before_s = min(lead_s, JOIN_PROMPT_S)
             after_s = min(float(np.median(list(map(_two_bars_s, samples)))), new_s)
         first, size = (round(s * SAMPLE_RATE) for s in (lead_s - before_s, before_s + after_s))
-        for clip in trial.clips:
-            if (key := (clip.sample_id, clip.is_anchor)) not in sounds:
-                sounds[key] = _sound(sources[key[0]], lead_s, new_s, clip.is_anchor, soundfont)
-            audio = _levelled(sounds[key][first:], size)
-            noise = np.random.default_rng(int(clip.name, 16)).random(audio.shape, np.float32)
-            data = mp3_bytes(audio + DITHER * noise, SAMPLE_RATE, KILOBITS_PER_S)
-            (folder / f"{clip.name}.mp3").write_bytes(data)
-        timed.append(
-            replace(trial, seconds=round(size / SAMPLE_RATE, 2), mark_s=round(before_s, 2))
-        )
+        asked = [trial for trial in trials if trial.question == question]
+        clips = [clip for trial in asked for clip in trial.clips]
+        levelled = {
+            each: _levelled(sounds[each][first:], size) for each in set(map(_played, clips))
+        }
+        in_threads(partial(_write_clip, levelled, folder), clips)
+        seconds, mark_s = round(size / SAMPLE_RATE, 2), round(before_s, 2)
+        timed += [replace(trial, seconds=seconds, mark_s=mark_s) for trial in asked]
     return timed
+
+
+def _played(clip: Clip) -> Played:
+    return clip.sample_id, clip.is_anchor
+
+
+def _write_clip(sounds: dict[Played, np.ndarray], folder: Path, clip: Clip) -> None:
+    audio = sounds[_played(clip)]
+    noise = np.random.default_rng(int(clip.name, 16)).random(audio.shape, np.float32)
+    data = mp3_bytes(audio + DITHER * noise, SAMPLE_RATE, KILOBITS_PER_S)
+    (folder / f"{clip.name}.mp3").write_bytes(data)
 
 
 def _source(batch: Batch, sample: Sample) -> Source:

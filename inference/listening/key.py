@@ -47,9 +47,8 @@ def key_folder(test: str | Path) -> Path:
 
 
 def checksum(path: Path, test_id: str = ID_PLACE) -> str:
-    return hashlib.sha256(
-        path.read_bytes().replace(test_id.encode(), ID_PLACE.encode())
-    ).hexdigest()
+    data = path.read_bytes().replace(test_id.encode(), ID_PLACE.encode())
+    return hashlib.sha256(data).hexdigest()
 
 
 def write_key(key: Key, test: str | Path) -> None:
@@ -61,7 +60,8 @@ def read_key(test: str | Path) -> Key:
     folder = key_folder(test)
     if not (folder / KEY_FILE).exists():
         raise NotelakeError(
-            f"{test} is not a listening test, or its key has been moved: {folder / KEY_FILE} is missing."
+            f"{test} is not a listening test, or its key has been moved: {folder / KEY_FILE} is "
+            "missing. Give the raters' folder that `listen` made, with its key's folder beside it."
         )
     content = read_json(store_at(folder), KEY_FILE, FORMAT, "a listening test's key")
     try:

@@ -46,7 +46,8 @@ def import_ratings(
         raise NotelakeError(f"{batch} is not a batch folder: it has no {BATCH_FILE}.")
     imported = import_answers(key, folder, answers)
     if not imported.raters:
-        raise NotelakeError(" ".join(["There are no answers to analyse.", *imported.refused]))
+        why = " ".join(imported.refused) or "Give the files that the raters downloaded."
+        raise NotelakeError(f"There are no answers to analyse. {why}")
     results = analyse(key, imported.raters)
     write_file(folder / RESULTS_PAGE, results_page(key.title, results).encode())
     write_file(folder / RATINGS_TABLE, _table(key, imported.raters, results["raters"]))

@@ -29,10 +29,8 @@ def match_keys(reference: Key, heard: Key | None) -> KeyMatch:
 
 def main_key(song: Song) -> Key | None:
     """The one that lasts longest, if the song has any."""
-    lengths_q, totals = (
-        np.diff([*(q for q, _ in song.keys), song.timeline.end_q]),
-        defaultdict[Key, float](float),
-    )
+    lengths_q = np.diff([*(q for q, _ in song.keys), song.timeline.end_q])
+    totals = defaultdict[Key, float](float)
     for (_, key), length_q in zip(song.keys, lengths_q, strict=True):
         totals[key] += length_q
     return max(totals, key=lambda key: totals[key], default=None)

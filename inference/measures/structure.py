@@ -12,7 +12,7 @@ from ...features.analysis.voices import damped_s, pitched_notes, tune_of
 from ...features.analysis.whole import Analysis, analyze_piece
 from ...music.chords import Chord
 from ...music.keys import Key
-from ...music.piece import Piece
+from ...music.piece import US_PER_S, Piece
 
 SLOTS_PER_BAR = 4
 FIGURE_NOTES = 5
@@ -116,4 +116,4 @@ def _is_cadence(before: Chord | None, after: Chord | None, key: Key | None) -> b
 
 
 def _last_pedal_s(piece: Piece) -> float:
-    return float(piece.pedals.time_us.max(initial=0)) / 1e6
+    return float(piece.pedals.time_us.max(initial=0)) / US_PER_S

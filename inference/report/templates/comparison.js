@@ -20,7 +20,9 @@ function showComparison() {
   const change = (name, read) => (value) => { compared[name] = read(value); showComparison(); };
   const groups = new Map(measures.map((name) => [MEASURES.get(name).group, []]));
   for (const name of measures) groups.get(MEASURES.get(name).group).push(name);
-  fill($("#verdicts"), systems.filter((system) => system !== compared.against).map((system) => summaryOf(system, rows)));
+  const others = systems.filter((system) => system !== compared.against);
+  fill($("#verdicts"), others.map((system) => summaryOf(system, compared.against, rows)),
+    compared.against === HUMAN && others.slice(1).map((system) => summaryOf(system, others[0], rows)));
   fill($("#comparison"),
     [...document.querySelectorAll("body > .flag:not([hidden])")].map((flag) => element("p.notice", {}, flag.textContent)),
     element("div.controls", {},
@@ -41,15 +43,16 @@ function showComparison() {
       "Point at a measure for its meaning."));
 }
 
-function summaryOf(system, rows) {
-  const verdicts = Object.entries(rows).filter(([name, row]) => MEASURES.get(name).group !== "Time" && difference(row, system, compared.against)?.[3] >= DATA.minUnits)
-    .map(([name, row]) => [name, verdictOf(MEASURES.get(name), row, system)]);
+function summaryOf(system, against, rows) {
+  const verdicts = Object.entries(rows).filter(([name, row]) => MEASURES.get(name).group !== "Time" && difference(row, system, against)?.[3] >= DATA.minUnits)
+    .map(([name, row]) => [name, verdictOf(MEASURES.get(name), row, system, against)]);
   const part = ([verdict, [sign, word]]) => {
     const names = verdicts.filter(([, own]) => own === verdict).map(([name]) => columnName(name));
-    return names.length > 0 && element(`a.${verdict || "soft"}`, { href: "#systems", title: names.join("\n") }, `${sign}${word} on ${names.length}`);
+    const onclick = () => { compared.against = against; showComparison(); };
+    return names.length > 0 && element(`a.${verdict || "soft"}`, { href: "#systems", title: names.join("\n"), onclick }, `${sign}${word} on ${names.length}`);
   };
   return verdicts.length > 0 && element("p", {},
-    element("span", {}, element("b", {}, named(system)), ` against ${DATA.systems[compared.against].name}`, compared.cut && ` (${spoken(compared.cut)})`, `, of ${counted(verdicts.length, "measure")}:`),
+    element("span", {}, element("b", {}, named(system)), ` against ${DATA.systems[against].name}`, compared.cut && ` (${spoken(compared.cut)})`, `, of ${counted(verdicts.length, "measure")}:`),
     Object.entries(VERDICTS).map(part));
 }
 
@@ -95,7 +98,7 @@ function differenceOf(measure, row, system, digits) {
   const found = difference(row, system, compared.against), { unit } = compared.of.cuts[compared.cut];
   if (!found) return null;
   const [mean, low, high, n, isPaired] = found;
-  const verdict = verdictOf(measure, row, system);
+  const verdict = verdictOf(measure, row, system, compared.against);
   // An interval that leaves out zero must not seem to end on it.
   const end = (value) => figure(value, digits + Boolean(verdict && Math.abs(value) < 0.5 / 10 ** digits));
   return element(`div.difference.${verdict}`, { title: `${isPaired ? "Paired" : "Unpaired"}, on ${counted(n, unit)}` },
@@ -103,13 +106,13 @@ function differenceOf(measure, row, system, digits) {
     low !== high && ` (${end(low)} to ${end(high)})`, !isPaired && unit === "prompt" && " unpaired");
 }
 
-function verdictOf(measure, row, system) {
-  const [gain, low, high, n] = difference(row, system, compared.against);
+function verdictOf(measure, row, system, against) {
+  const [gain, low, high, n] = difference(row, system, against);
   if (n < DATA.minUnits || (low <= 0 && 0 <= high)) return "";
   if (measure.better === "higher" || measure.better === "lower") return gain > 0 === (measure.better === "higher") ? "better" : "worse";
-  if (measure.better !== "human" || !row.means[HUMAN] || [system, compared.against].includes(HUMAN)) return "unlike";
+  if (measure.better !== "human" || !row.means[HUMAN] || [system, against].includes(HUMAN)) return "unlike";
   const distance = (each) => Math.abs(row.means[each][0] - row.means[HUMAN][0]);
-  return distance(system) < distance(compared.against) ? "better" : "worse";
+  return distance(system) < distance(against) ? "better" : "worse";
 }
 
 function intervalPlot(means) {

@@ -1,20 +1,25 @@
 """Whole batches. Most leave out the report, whose sound takes longer than all the rest."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 from lakes import notelake, one, rows
 from pianist import changed, performance, scrambled
+from small_cadence import waltz
 from songs import TWINKLE_WORDS, saved, song_of
 
 from notelake.catalog.lake import open_lake
 from notelake.catalog.lineage import lineage
+from notelake.catalog.splits import split
 from notelake.catalog.takedown import block
 from notelake.features.analysis.whole import prefix_of
-from notelake.inference.batch import judges, piano, run
+from notelake.inference.batch import judges, naming, piano, run
 from notelake.inference.batch.catalogue import MEASURES
+from notelake.inference.batch.checkpoints import Checkpoint, Checkpoints
 from notelake.inference.batch.cuts import excerpt
 from notelake.inference.batch.folder import read_batch
+from notelake.inference.batch.gathering import Settings, held_out_of
 from notelake.inference.batch.held_out import HeldOut
 from notelake.inference.batch.jobs import Job
 from notelake.inference.batch.run import run_batch
@@ -23,6 +28,7 @@ from notelake.music.audio import SAMPLE_RATE, read_audio, write_audio
 from notelake.music.midi_reader import read_midi
 from notelake.music.midi_writer import write_midi
 from notelake.support.errors import NotelakeError
+from notelake.support.provenance import made_from, part_provenance
 
 PIECE = performance()
 JOBS = "task,prompt,at,seconds,bars,title\ncontinue,a.mid,5.1,3,,=1+1\ncontinue,a.mid,9.1,3,,\n"
@@ -89,6 +95,9 @@ def test_a_stopped_batch_is_resumed_and_extended_but_not_overwritten(go, monkeyp
     assert go(seeds=2).n_earlier == 5
     with pytest.raises(NotelakeError, match="2 of its samples"):
         go()
+    monkeypatch.setattr(naming, "version", lambda package: "99")
+    with pytest.raises(NotelakeError, match="another version of notelake: 6 of"):
+        go(seeds=2)
     assert go(overwrite=True).n_earlier == 0 and len([*tmp_path.glob("out/samples/*")]) == 4
     with pytest.raises(NotelakeError, match="other files"):
         go(out="", overwrite=True)
@@ -172,6 +181,9 @@ def test_a_lake_gives_prompts_and_humans_and_follows_what_is_made(
     options = {"limit": 1, "bars": [2], "seconds": 2, "checkpoints": [example_run.location]}
     with pytest.raises(NotelakeError, match=r"no split named other\. Choose with --split: main"):
         run_batch(lake, out=out, split="other")
+    with pytest.raises(NotelakeError, match="typo does not exist"):
+        run_batch(lake, out=out, checkpoints=["starter", "typo"])
+    assert not out.exists()
     done = run_batch(lake, out=out, **options)
     ours, humans = of(done, "run"), of(done, "human")
     assert [s.item for s in ours] == [s.item for s in humans] and not any(s.error for s in ours)
@@ -210,6 +222,18 @@ def test_every_family_is_heard_before_any_is_heard_twice(example_build, tmp_path
     humans = held_out.humans([Job("compose", {"bars": 2})] * 4)
     for jobs in (prompts, humans):
         assert len({job.title for job in jobs}) == 4
+
+
+def test_sequenced_piano_serves_where_nothing_was_performed(add, lake, tmp_path, monkeypatch):
+    monkeypatch.setattr("notelake.inference.batch.held_out.CUTS", ["bar_line"])
+    add({"waltz.mid": waltz(8)})
+    split(lake, "other")
+    shards = replace(part_provenance("", "open", [], [], []), kind="shards", lake=str(lake))
+    trained = made_from("checkpoint", [replace(shards, details={"split": "other"})], {})
+    monkeypatch.setattr(Checkpoints, "of", lambda *_: Checkpoint(trained, []))
+    held_out = held_out_of(lake, Settings(part="train", limit=1), Checkpoints(), tmp_path)
+    assert held_out.split == "other" and len(held_out.continuations(1, 2)) == 1
+    assert "sequenced solo piano" in held_out.notices[0]
 
 
 def test_a_prompt_from_the_training_data_is_found_out(example_build, example_run, go, tmp_path):

@@ -20,6 +20,7 @@ from notelake.inference.listening.design import CHECK, JOIN, choose_rounds, plan
 from notelake.inference.listening.key import read_key
 from notelake.inference.listening.reliability import krippendorff_alpha
 from notelake.inference.listening.results import analyse, import_ratings
+from notelake.inference.report.page import write_report
 from notelake.inference.song.mix import loudness_lufs
 from notelake.music.audio import SAMPLE_RATE, read_audio
 from notelake.support.errors import NotelakeError
@@ -34,6 +35,7 @@ def made(tmp_path_factory):
     write_small_batch(folder / "batch", n_prompts=2)
     make_test(folder / "batch", folder / "paired", "paired", "continue", [STEADY, HUMAN], 1)
     make_test(folder / "batch", folder / "mushra", "mushra", n_prompts=1)
+    write_report(folder / "batch")  # once, so that importing ratings finds its sound
     return folder
 
 

@@ -109,6 +109,7 @@ def test_systems_stand_side_by_side(page):
     assert page.inner_text(f"{row} .worse").startswith("▼ −0.25 (−0.35 to −0.15)")
     assert page.inner_text(".totals div:last-child").split()[:4] == ["1", "of", "1", "quote"]
     assert "worse on 1" in page.inner_text("#verdicts")
+    assert "shaky-model against steady-model" in page.inner_text("#verdicts")
     assert "One had four tries." in page.inner_text(".flag:visible")
     page.select_option("#comparison select >> nth=0", label="shaky-model")
     assert page.locator(f"{row} .better").count() == 2
