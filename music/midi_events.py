@@ -9,6 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..support.jit import Int, inlined, kernel
+from .midi_instruments import (
+    BANK,
+    CHANGE_PROGRAM,
+    CHANGE_TICK,
+    CHANNEL,
+    CHUNK,
+    PROGRAM,
+    UNSET_AT,
+    read_system_exclusive,
+    reset_channels,
+    settle_instruments,
+)
 from .piece import SOFT, SOSTENUTO, SUSTAIN
 
 # The places of piece.REPAIRS.
@@ -17,6 +29,7 @@ BAD_KEY, BAD_METER, BAD_TEMPO, TRUNCATED, BAD_CHUNK, UNDECLARED = range(5, 11)
 
 TEXT, COPYRIGHT, TRACK_NAME, LYRIC, MARKER = 0x01, 0x02, 0x03, 0x05, 0x06
 END_OF_TRACK, TEMPO, METER, KEY = 0x2F, 0x51, 0x58, 0x59
+BANK_SELECT = 0
 NEW_SEQUENCE = 0x100  # ours: a type 2 file starts its next sequence, at the default tempo
 
 MAX_TICK = 1 << 38  # times a 24-bit tempo, this still fits 64 bits
@@ -30,16 +43,17 @@ class Events(NamedTuple):
 
     notes: np.ndarray  # strike tick, release tick, pitch | velocity << 8 | track << 16, next held
     pedals: np.ndarray  # tick, controller, value, channel
-    tracks: np.ndarray  # chunk, channel, program
+    tracks: np.ndarray  # as midi_instruments has them
     metas: np.ndarray  # tick, type, chunk, start of its bytes, their length
     counts: np.ndarray
+    channels: np.ndarray  # as midi_instruments has them
 
 
 def room_for(n_bytes: int) -> Events:
     """No event takes fewer than three bytes. Rows never written cost no memory."""
     rows = n_bytes // 3 + 2
-    tables = (np.empty((rows, width), np.int64) for width in (4, 4, 3, 5))
-    return Events(*tables, counts=np.zeros(4, np.int64))  # type: ignore[arg-type]
+    tables = (np.empty((rows, width), np.int64) for width in (4, 4, 5, 5))
+    return Events(*tables, np.zeros(4, np.int64), np.zeros((16, 4), np.int64))  # type: ignore[arg-type]
 
 
 @kernel
@@ -94,12 +108,13 @@ def _read_track(
     data: np.ndarray, at: int, stop: int, tick: int, chunk: int, events: Events, repairs: np.ndarray
 ) -> tuple[int, int]:
     """Append one chunk's events. Gives its last tick, and where its end marker ended (or -1)."""
-    notes, pedals, tracks = events.notes, events.pedals, events.tracks
+    notes, pedals, tracks, channels = events.notes, events.pedals, events.tracks, events.channels
     n_notes, n_pedals = events.counts[N_NOTES], events.counts[N_PEDALS]
     first_note, n_held, running_status, ended_at = n_notes, 0, 0, -1
     # Per channel and pitch, a queue of the notes that wait for their release.
     oldest, newest = np.full(16 * 128, -1, np.int32), np.empty(16 * 128, np.int32)
-    programs, track_of = np.zeros(16, np.int64), np.full(16 * 128, -1, np.int32)
+    programs, banks = np.full(16, -1, np.int32), np.zeros(16, np.int64)
+    track_of = np.full(16 * 128, -1, np.int32)
     broken = False
 
     while at < stop:
@@ -136,6 +151,8 @@ def _read_track(
                 break
             if TEXT <= meta <= MARKER or meta == TEMPO or meta == METER or meta == KEY:
                 _add_meta(events, tick, meta, chunk, start, length)
+            elif status == 0xF0:
+                read_system_exclusive(data[start:at], channels)
             continue
 
         running_status, kind, channel = status, status >> 4, status & 15
@@ -148,11 +165,12 @@ def _read_track(
 
         key = channel << 7 | number
         if kind == 9 and value > 0:
-            instrument = channel << 7 | programs[channel]
+            instrument = channel << 7 | max(programs[channel], 0)
             if track_of[instrument] < 0:
                 track = track_of[instrument] = events.counts[N_TRACKS]
-                tracks[track, 0], tracks[track, 1] = chunk, channel
-                tracks[track, 2] = programs[channel]
+                tracks[track, CHUNK], tracks[track, CHANNEL] = chunk, channel
+                tracks[track, PROGRAM], tracks[track, BANK] = instrument & 127, banks[channel]
+                tracks[track, UNSET_AT] = tick if programs[channel] < 0 else -1
                 events.counts[N_TRACKS] += 1
             notes[n_notes, 0], notes[n_notes, 1], notes[n_notes, 3] = tick, -1, -1
             notes[n_notes, 2] = number | value << 8 | np.int64(track_of[instrument]) << 16
@@ -177,8 +195,12 @@ def _read_track(
             pedals[n_pedals, 0], pedals[n_pedals, 1] = tick, number
             pedals[n_pedals, 2], pedals[n_pedals, 3] = value, channel
             n_pedals += 1
+        elif kind == 0xB and number == BANK_SELECT:
+            banks[channel] = value
         elif kind == 0xC:
             programs[channel] = number
+            if tick < channels[channel, CHANGE_TICK]:
+                channels[channel, CHANGE_TICK], channels[channel, CHANGE_PROGRAM] = tick, number
 
     if n_held:
         for note in range(first_note, n_notes):
@@ -194,6 +216,7 @@ def _read_track(
 def read_chunks(data: np.ndarray, header: int, events: Events, repairs: np.ndarray) -> int:
     """Read the tracks after the header, and give their number."""
     events.counts[:] = 0
+    reset_channels(events.channels)
     in_sequence = big_endian(data, header + 8, 2) == 2
     declared = big_endian(data, header + 10, 2)
     at, chunk, first_tick = header + 14, 0, 0
@@ -223,4 +246,5 @@ def read_chunks(data: np.ndarray, header: int, events: Events, repairs: np.ndarr
             first_tick = last_tick
         chunk += 1
     repairs[TRUNCATED] += max(0, declared - chunk)
+    settle_instruments(events.tracks[: events.counts[N_TRACKS]], events.channels)
     return chunk

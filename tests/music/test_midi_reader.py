@@ -268,3 +268,28 @@ def test_no_read_or_write_leaves_its_array(tmp_path):
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": folders}
     checked["NUMBA_OPT"] = "0"  # compiles sooner
     assert subprocess.run([sys.executable, "-c", code], env=os.environ | checked).returncode == 0
+
+
+def test_a_program_set_in_another_chunk_counts_from_its_time_on():
+    setup = track(program(0, 32, channel=1), program(600, 40, channel=2))
+    parts = [
+        track(note(channel=1)),
+        track(note(channel=2)),
+        track(program(0, 5, 1), note(channel=1)),
+    ]
+    assert read_midi(midi(*parts, setup)).tracks.program.tolist() == [32, 0, 5]
+
+
+GS_DRUMS_ON_11 = b"\0\xf0\x0a\x41\x10\x42\x12\x40\x1a\x15\x02\x0f\xf7"
+XG_ON = b"\0\xf0\x08\x43\x10\x4c\x00\x00\x7e\x00\xf7"
+
+
+@pytest.mark.parametrize(
+    ("setup", "bank", "channel"),
+    [(GS_DRUMS_ON_11, 0, 9), (XG_ON, 127, 9), (XG_ON, 0, 10), (b"", 127, 10)],
+)
+def test_drums_on_another_channel_are_drums(setup, bank, channel):
+    part = track(control(0, 0, bank, 10), note(channel=10), note(channel=0))
+    plain = midi(track(note(channel=10)))
+    reading = read_many([midi(track(setup), part), plain])
+    assert reading.batch.tracks.channel.tolist() == [channel, 0, 10]
