@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..features.audio.captions import pace_and_key
 from ..features.sag.conditions import labels_of_song
 from ..features.voice.vocoder import FRAME_RATE
 from ..music.audio import SAMPLE_RATE, flac_bytes
-from ..music.chord_files import spans_of_timed
+from ..music.chord_files import Timed, spans_of_timed
 from ..music.chords import parse_chord
 from ..music.form import find_sections
 from ..music.label_files import Label
@@ -55,6 +55,11 @@ class Rendered:
     failed: dict[str, int]  # by reason
 
 
+class _Render(NamedTuple):
+    seconds: float
+    files: dict[str, bytes]
+
+
 def render_stems(
     lake: "Lake | str | Path",
     where: str | None = None,
@@ -76,7 +81,7 @@ def render_stems(
     from ..catalog.splits import pieces_where
     from ..ingest.run import ingest
 
-    lake, styles = open_lake(lake), list(styles) or style_names()
+    styles, lake = _checked_styles(styles), open_lake(lake)
     snapshot = up_to_date(lake, scheduler)
     chosen = pieces_where(snapshot, where or "true")
     query = sql_files("queries")["render_sources"]
@@ -90,35 +95,25 @@ def render_stems(
         row["folder"] = f"{row['piece_id']}-{digest(row['style'], seed, excerpt_s)[:8]}"
     query = "SELECT DISTINCT split_part(path, '/', 1) FROM files WHERE corpus = $corpus"
     earlier = set(snapshot.query(query, corpus=corpus)[0].to_pylist())
-    due, failed, seconds = (
-        [row for row in rows if row["folder"] not in earlier],
-        Counter[str](),
-        0.0,
-    )
+    due = [row for row in rows if row["folder"] not in earlier]
+    failed, seconds = Counter[str](), 0.0
 
     with workers(scheduler) as pool, progress("Rendering", len(due)) as advance:
         for first in range(0, len(due), RENDERS_PER_INGEST):
-            batch, table = due[first : first + RENDERS_PER_INGEST], []
+            batch, written = due[first : first + RENDERS_PER_INGEST], []
+            results = pool.map(_rendered, _jobs(snapshot, batch))
             with tempfile.TemporaryDirectory() as home:
-                for row, made in zip(
-                    batch, pool.map(_rendered, _jobs(snapshot, batch)), strict=True
-                ):
+                for row, made in zip(batch, results, strict=True):
                     advance()
                     if isinstance(made, str):
                         failed[made] += 1
                         continue
-                    seconds += made[0]
-                    for name, data in made[1].items():
+                    seconds += made.seconds
+                    written.append(row)
+                    for name, data in made.files.items():
                         write_file(Path(home, row["folder"], name), data)
-                    facts = [row["piece_id"], *(row[fact] for fact in DECLARED)]
-                    table += [
-                        [f"{row['folder']}/{stem}.flac", *facts] for stem in ("vocals", "backing")
-                    ]
-                if table:
-                    write_file(
-                        Path(home, "metadata.csv"),
-                        _text([["path", "rendered_from", *DECLARED], *table], ","),
-                    )
+                if written:
+                    write_file(Path(home, "metadata.csv"), _metadata(written))
                     ingest(lake, home, corpus=corpus, layout="plain", scheduler=scheduler)
     return Rendered(
         corpus, len(due) - failed.total(), len(rows) - len(due), seconds, dict(failed.most_common())
@@ -146,6 +141,28 @@ def render_song(song: Song, seed: int) -> tuple[np.ndarray, np.ndarray, dict[str
     return vocal, render(piece, round(song.timeline.end_s * SAMPLE_RATE)), labels
 
 
+def _checked_styles(styles: Sequence[str]) -> list[str]:
+    """A misspelt style would be played as the default, in every piece."""
+    chosen = [styles] if isinstance(styles, str) else list(styles)
+    for text in chosen:
+        if ignored := understand(text).ignored:
+            raise NotelakeError(
+                f'Not understood in the style "{text}": {", ".join(ignored)}. The styles are '
+                f"{', '.join(style_names())}."
+            )
+    return chosen or style_names()
+
+
+def _metadata(rows: list[dict[str, Any]]) -> bytes:
+    """Each stem is declared as the piece that it was rendered from."""
+    table = [
+        [f"{row['folder']}/{stem}.flac", row["piece_id"], *(row[fact] for fact in DECLARED)]
+        for row in rows
+        for stem in ("vocals", "backing")
+    ]
+    return _text([["path", "rendered_from", *DECLARED], *table], ",")
+
+
 def _jobs(snapshot: "Snapshot", rows: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     import pyarrow as pa
 
@@ -157,8 +174,8 @@ def _jobs(snapshot: "Snapshot", rows: list[dict[str, Any]]) -> Iterator[dict[str
     return (row | scores[row["piece_id"]] for row in rows)
 
 
-def _rendered(row: dict[str, Any]) -> tuple[float, dict[str, bytes]] | str:
-    """Its length and files, or why it could not be made."""
+def _rendered(row: dict[str, Any]) -> _Render | str:
+    """Or why it could not be made."""
     try:
         song = _planned(row)
         vocal, backing, labels = render_song(song, row["seed"])
@@ -176,7 +193,7 @@ def _rendered(row: dict[str, Any]) -> tuple[float, dict[str, bytes]] | str:
     for kind in ("chords", "keys", "sections"):
         rows = ((f"{s.start_s:.4f}", f"{s.end_s:.4f}", *s.text.split("\t")) for s in labels[kind])
         files[f"{kind}.txt"] = _text(rows)
-    return song.timeline.end_s, files
+    return _Render(song.timeline.end_s, files)
 
 
 def _planned(row: dict[str, Any]) -> Song:
@@ -187,12 +204,12 @@ def _planned(row: dict[str, Any]) -> Song:
     else:
         score = read_score(row["original"], "The piece")[0]
     if row["kind"] == "midi" and row["spans"]:
-        timed = [(c["start_s"], c["end_s"], parse_chord(c["label"])) for c in row["spans"]]
-        spans = (
-            spans_of_timed([t for t in timed if t[2]], score.timeline, score.origin_q)
-            if any(t[2] for t in timed)
-            else ()
-        )
+        timed: list[Timed] = [
+            (span["start_s"], span["end_s"], chord)
+            for span in row["spans"]
+            if (chord := parse_chord(span["label"]))
+        ]
+        spans = spans_of_timed(timed, score.timeline, score.origin_q) if timed else ()
         score = replace(score, chords=spans)
     try:
         pronounce(score)

@@ -36,9 +36,8 @@ LAST_NOTE, FIRST_CHORD, LAST_CHORD = 1.0, 1.0, 2.0  # logits for being the tonic
 # A file that says C major, or major at all, may only have been left at its default.
 SIGNATURE_HINT, DEFAULT_SIGNATURE_HINT, MINOR_HINT = 3.0, 1.0, 1.5
 STEPS = (1, 2, 10, 11)  # a modulation by one of these keeps its mode
-NETWORK_TRUST = (
-    0.5  # it learns its corpus's taste for major or minor, which a new song may not share
-)
+# The network learns its corpus's taste for major or minor, which a new song may not share.
+NETWORK_TRUST = 0.5
 LONG_NOTE_BEATS = 2
 N_KEY_INPUTS = 12 * (8 + 12) + 1
 

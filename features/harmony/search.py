@@ -21,9 +21,7 @@ def best_path(
     moves = JUNCTION_WEIGHT * weights["junctions"] + change[:, None, None].astype(np.float32)
     moves[:, every, every] = moves[0] = 0
     best, came_from = np.zeros(N_TRIADS), np.zeros((n_beats, N_TRIADS), int)
-    templates: dict[
-        tuple[int, int], np.ndarray
-    ] = {}  # by their last beat and triad, where they won
+    templates: dict[tuple[int, int], np.ndarray] = {}  # that won, by their last beat and triad
     for start, stop in zip(phrase_beats[:-1].tolist(), phrase_beats[1:].tolist(), strict=True):
         entering = (best[:, None] + moves[start]).max(axis=0)
         for beat in range(start, stop):

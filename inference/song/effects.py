@@ -165,13 +165,14 @@ def room(decay_s: float, predelay_s: float) -> np.ndarray:
 
 def add_reverb(audio: np.ndarray, send: np.ndarray, response: np.ndarray) -> None:
     """Add a mono `send`, as the room answers it, to stereo `audio`."""
-    # Unless it has to scale its result, NumPy transforms float32 in double precision, at a third
-    # of the speed. So the response is scaled the other way.
-    spectra = np.fft.rfft(np.ascontiguousarray(response.T), FFT_SIZE) * np.float32(FFT_SIZE)
-    hop = FFT_SIZE - len(response)
+    size = min(FFT_SIZE, 1 << (len(send) + len(response)).bit_length())
+    hop = size - len(response)
+    # NumPy is three times as fast on float32 when it scales the result, which is undone here.
+    spectra = np.fft.rfft(np.ascontiguousarray(response.T), size, norm="forward")
+    spectra *= np.float32(size**2)
 
     def answers(starts: list[int]) -> list[np.ndarray]:
-        dry = np.zeros((len(starts), FFT_SIZE), np.float32)
+        dry = np.zeros((len(starts), size), np.float32)
         for row, start in zip(dry, starts, strict=True):
             row[: min(hop, len(send) - start)] = send[start : start + hop]
         heard = np.fft.rfft(dry, norm="forward")

@@ -51,7 +51,7 @@ class SongFolder:
         self.path, self.starts_anew = Path(location).expanduser(), starts_anew
         self.settings: dict[str, Any] = {}
         self.made: dict[str, bytes] = {}
-        self.edited: set[str] = set()
+        self.edited: list[str] = []
         self.stale: dict[str, tuple[str, ...]] = {}
         self._records: dict[str, _Record] = {}
         self._credits: dict[str, Credit] = {}
@@ -116,7 +116,7 @@ class SongFolder:
             if data != before:
                 self.made[name] = data
         if is_edited := sha256_of(data) != record.sha256:
-            self.edited.add(name)
+            self.edited.append(name)
         credits = self._credits_of(record.credits)
         return Kept(data, sha256_of(data), credits, is_edited, self.changed(name, inputs))
 
@@ -184,7 +184,8 @@ class SongFolder:
             record = replace(record, warned_sha256=sha256, warned_inputs=digests)
             self.stale[name] = changed
         self._records[name] = record
-        self.edited.add(name)
+        if name not in self.edited:
+            self.edited.append(name)
         if misfits := [key for key in changed if key in frame]:
             self._on_disk[name] = record
             self._write_state(self._on_disk, {})

@@ -1,4 +1,4 @@
-"""The song's score. It is read once, since MusicXML and recordings take long, and then recalled."""
+"""The song's score. It is read once and then recalled, since finding a recording's notes is slow."""
 
 from collections.abc import Sequence
 from dataclasses import astuple, replace
@@ -13,6 +13,7 @@ from ...music.keys import Key
 from ...music.score_reader import read_score
 from ...music.song import ChordSpan, Melody, Section, Song, Syllable
 from ...music.timeline import Timeline
+from ...support.progress import progress
 from .desk import Desk
 from .folder import sha256_of
 from .settings import Settings, Source
@@ -23,7 +24,8 @@ def given_score(desk: Desk) -> Song:
     file_name = Path(source.name).name
     inputs = [file_name, sha256_of(source.data), settings.track, settings.keep_bars, settings.bpm]
     if (stored := desk.folder.recall("score", inputs)) is None:
-        score, notices = _read(source, settings)
+        with progress(f"Reading {file_name}", 1):
+            score, notices = _read(source, settings)
         stored = _as_json(score), [notice.replace(source.name, file_name) for notice in notices]
         desk.folder.remember("score", inputs, stored)
     desk.notices += stored[1]

@@ -22,8 +22,7 @@ def find_start_s(take: np.ndarray, song: Song, name: str) -> tuple[float, str | 
     starts_s = {"the backing": 0.0, "the score": float(song.timeline.seconds(song.origin_q))}
     if heard.is_voiced.sum() > 1:
         frame_s = float(heard.times_s[1] - heard.times_s[0])
-        pitch = 69 + 12 * np.log2(np.maximum(heard.pitch_hz, 1) / 440)
-        agreement, lags = _agreement(pitch, heard.is_voiced, song, frame_s)
+        agreement, lags = _agreement(heard.midi_pitch, heard.is_voiced, song, frame_s)
         near = {
             clock: agreement[np.abs(lags * frame_s - start_s) <= SLACK_S].max(initial=0)
             for clock, start_s in starts_s.items()

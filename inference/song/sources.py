@@ -36,7 +36,7 @@ def path_or_typed(role: str, value: Any) -> Any:
 
 def read_source(role: str, value: str | Path | Typed) -> Source:
     if isinstance(value, Typed):
-        return Source(f"--{role}", value.text.encode())
+        return Source("--chords" if role == "chords" else role, value.text.encode())
     path, what = Path(value).expanduser(), role.replace("_", " ")
     if not path.is_file():
         hint = ' Bars may be typed too: "| C | Am7 F/A |".' * (role == "chords")

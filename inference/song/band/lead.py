@@ -40,9 +40,8 @@ def play_lead(
 def _is_instrumental(song: Song, section: Section) -> bool:
     span_q = song.span_q(section)
     sung_q = np.clip(song.melody.end_q, *span_q) - np.clip(song.melody.start_q, *span_q)
-    return sung_q.sum() <= MAX_SUNG_SHARE * (span_q[1] - span_q[0]) * (
-        section.label in UNSUNG_LABELS
-    )
+    allowed_share = MAX_SUNG_SHARE if section.label in UNSUNG_LABELS else 0
+    return sung_q.sum() <= allowed_share * (span_q[1] - span_q[0])
 
 
 def _quote(part: Part, bars: range, harmony: Harmony) -> list[Note]:

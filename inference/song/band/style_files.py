@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ....music.keys import pitch_class
+from ....music.keys import midi_pitch
 from ....support.errors import NotelakeError
 
 DATA = Path(__file__).parent / "data"
@@ -185,7 +185,7 @@ def _pattern(written: Any, steps: str, where: str) -> Pattern:
 
 def _pitch(written: Any, what: str) -> int:
     match = re.fullmatch(r"([A-G][#b]?)(\d)", str(written).strip().capitalize())
-    pitch = 12 * (int(match[2]) + 1) + pitch_class(match[1]) if match else 0
+    pitch = midi_pitch(match[1], int(match[2])) if match else 0
     if not TOPS[0] <= pitch <= TOPS[1]:
         raise _refusal(what, written, 'a note from "C2" to "C7"')
     return pitch

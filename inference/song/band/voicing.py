@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....music.chords import Chord
+from ....features.harmony.grid import major_tonic
+from ....music.chords import SCALE, Chord
 from ....music.keys import Key
 from ....music.song import ChordSpan, Song
 from ....music.timeline import EPSILON_Q
@@ -130,8 +131,7 @@ def tone_near(chord: Chord, semitones: int) -> int:
 
 
 def _scale(key: Key) -> set[int]:
-    steps = (0, 2, 3, 5, 7, 8, 10) if key.is_minor else (0, 2, 4, 5, 7, 9, 11)
-    return {(key.tonic + step) % 12 for step in steps}
+    return {(major_tonic(key) + step) % 12 for step in SCALE}
 
 
 @cache

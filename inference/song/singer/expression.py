@@ -1,5 +1,7 @@
 """What a singer adds to the written notes: portamento, vibrato, dynamics and small unsteadiness."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ....features.voice.vocoder import FRAME_RATE
@@ -103,7 +105,7 @@ def _line(phrase: Phrase, times_s: np.ndarray, note: np.ndarray) -> np.ndarray:
 def _dips_db(phrase: Phrase, times_s: np.ndarray, note: np.ndarray) -> np.ndarray:
     """A repeated pitch or a new word with no consonant before it is marked by a short dip."""
     needs_dip = np.append(0, MELISMA_DIP_SHARE * (np.diff(phrase.pitch) == 0))
-    for before, sung in zip(phrase.syllables, phrase.syllables[1:], strict=False):
+    for before, sung in pairwise(phrase.syllables):
         at = np.searchsorted(phrase.note_starts_s, sung.start_s + 1e-6) - 1
         needs_dip[at] = not sung.held and before.held == len(before.phones) - 1
     dips_db = np.zeros(len(times_s))

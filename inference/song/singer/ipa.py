@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 from ....support.errors import NotelakeError
 
@@ -58,7 +59,7 @@ def syllables(word: list[str]) -> list[list[str]]:
     """One for each vowel. Singers hold the vowel and give the next syllable all that can open it."""
     vowels = [at for at, phone in enumerate(word) if is_vowel(phone)]
     starts = [0]
-    for before, vowel in zip(vowels, vowels[1:], strict=False):  # noqa: RUF007
+    for before, vowel in pairwise(vowels):
         starts.append(next(at for at in range(before + 1, vowel + 1) if _can_open(word[at:vowel])))
     return [word[start:end] for start, end in zip(starts, [*starts[1:], len(word)], strict=True)]
 

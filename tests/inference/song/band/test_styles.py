@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from notelake.inference.render_stems import render_stems
 from notelake.inference.song.band.instruments import INSTRUMENTS
 from notelake.inference.song.band.style_files import data_file, load_style, parse_style
 from notelake.inference.song.band.styles import style_names, understand
@@ -78,6 +79,11 @@ def test_the_manual_lists_every_style_instrument_and_mood():
 )
 def test_what_is_understood(text, description, ignored):
     assert (understand(text).description, understand(text).ignored) == (description, ignored)
+
+
+def test_render_refuses_a_misspelt_style(lake):
+    with pytest.raises(NotelakeError, match="rokc"):
+        render_stems(lake, styles="soft rokc")
 
 
 def test_instruments_come_and_go():
