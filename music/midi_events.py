@@ -199,7 +199,7 @@ def _read_track(
             banks[channel] = value
         elif kind == 0xC:
             programs[channel] = number
-            if tick < channels[channel, CHANGE_TICK]:
+            if tick <= channels[channel, CHANGE_TICK]:
                 channels[channel, CHANGE_TICK], channels[channel, CHANGE_PROGRAM] = tick, number
 
     if n_held:
