@@ -135,8 +135,7 @@ def blocked_among(lake: str, pieces: pa.Table) -> list[str]:
         "SELECT piece_id FROM piece_tiers SEMI JOIN asked_pieces USING (piece_id) "
         "WHERE license_tier = 'blocked' ORDER BY piece_id"
     )
-    snapshot = with_true_tiers(open_lake(lake).snapshot())
-    return snapshot.query(query, asked_pieces=pieces)["piece_id"].to_pylist()
+    return open_lake(lake).snapshot().query(query, asked_pieces=pieces)["piece_id"].to_pylist()
 
 
 def _record(snapshot: Snapshot, made: Mapping[str, Provenance]) -> dict[str, str]:
@@ -146,17 +145,13 @@ def _record(snapshot: Snapshot, made: Mapping[str, Provenance]) -> dict[str, str
     for location, provenance in made.items():
         if present.get(location) == provenance.artifact_id:
             continue
-        ancestors = unknown_ancestors(provenance, known)
-        foreign = [p.details for p in (provenance, *ancestors) if is_foreign(snapshot, p)]
-        if foreign:
+        if _is_of_another_lake(snapshot, provenance):
             refusals[location] = (
-                f"{location} comes from another lake: this one has no version "
-                f"{foreign[0]['split_version']} of the split {foreign[0]['split']}, or has other "
-                "pieces in it."
+                f"{location} comes from another lake: this one lacks its split, or has other pieces "
+                f"in it. Register it in {provenance.lake}."
             )
-            continue
-        rows += [artifact_row(provenance, location), *(artifact_row(a, None) for a in ancestors)]
-        known |= {each.artifact_id for each in (provenance, *ancestors)}
+        else:
+            rows += rows_for(snapshot, provenance, location, known)
     if rows:
         table = pa.Table.from_pylist(rows, SCHEMAS["artifact_log"])
         snapshot.append(
@@ -172,30 +167,53 @@ def known_artifacts(snapshot: Snapshot) -> tuple[set[str], dict[str, str]]:
     return {row["artifact_id"] for row in rows}, present
 
 
-def unknown_ancestors(provenance: Provenance, known: set[str]) -> list[Provenance]:
-    """All that it was made from and the lake lacks. They are recorded without a location."""
-    found, waiting = {}, list(provenance.parents)
-    while waiting:
-        parent = waiting.pop()
-        if parent.artifact_id not in known and parent.artifact_id not in found:
-            found[parent.artifact_id] = parent
-            waiting += parent.parents
-    return list(found.values())
+def rows_for(
+    snapshot: Snapshot, provenance: Provenance, location: str, known: set[str]
+) -> list[dict[str, Any]]:
+    """Its row, and one without a location for each ancestor that is new to `known`, which grows."""
+    rows = []
+    for each in _ancestry(provenance):
+        if each is provenance or each.artifact_id not in known:
+            known.add(each.artifact_id)
+            rows.append(_row(each, location if each is provenance else None))
+            if _has_a_split(each) and not _has_our_split(snapshot, each):  # as shipped models do
+                rows[-1] |= {"split_name": None, "split_version": None}
+    return rows
 
 
-def is_foreign(snapshot: Snapshot, provenance: Provenance) -> bool:
-    """Whether it was made from a split that this lake does not have."""
-    details = provenance.details
-    if "split_checksum" not in details:
+def _ancestry(provenance: Provenance) -> Iterator[Provenance]:
+    yield provenance
+    for parent in provenance.parents:
+        yield from _ancestry(parent)
+
+
+def _is_of_another_lake(snapshot: Snapshot, provenance: Provenance) -> bool:
+    """Whether it learnt from other lakes alone, and has no prompt that might be a piece of this one."""
+    ancestry = list(_ancestry(provenance))
+    splits = [each for each in ancestry if each.lake and _has_a_split(each)]
+    if not splits or any(map(_given_files, ancestry)):
         return False
-    ours = split_checksum(snapshot, details["split"], details["split_version"])
-    return ours != details["split_checksum"]
+    return not any(_has_our_split(snapshot, each) for each in splits)
 
 
-def artifact_row(provenance: Provenance, location: str | None) -> dict[str, Any]:
+def _has_a_split(provenance: Provenance) -> bool:
+    return "split_checksum" in provenance.details
+
+
+def _has_our_split(snapshot: Snapshot, provenance: Provenance) -> bool:
     details = provenance.details
-    # `given` holds the SHA-256 of each file that a generation started from, such as a song's score.
-    files = [details["sha256"]] if provenance.kind == "prompt" else details.get("given", [])
+    ours = split_checksum(snapshot, details["split"], details["split_version"])
+    return ours == details["split_checksum"]
+
+
+def _given_files(provenance: Provenance) -> list[str]:
+    """The SHA-256 of a prompt, or of each file that a song started from."""
+    details = provenance.details
+    return [details["sha256"]] if provenance.kind == "prompt" else details.get("given", [])
+
+
+def _row(provenance: Provenance, location: str | None) -> dict[str, Any]:
+    details, files = provenance.details, _given_files(provenance)
     return {
         "artifact_id": provenance.artifact_id,
         "kind": provenance.kind,

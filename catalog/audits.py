@@ -28,7 +28,7 @@ class Finding:
 
 
 def audit(lake: Lake | str | Path, extra: Sequence[str | Path] = ()) -> list[Finding]:
-    """Run our audits, those in the lake's `audits` folder, and the SQL files in `extra`."""
+    """Run the built-in audits, those in the lake's `audits` folder, and the SQL files in `extra`."""
     return run_audits(open_lake(lake).snapshot(), extra)
 
 

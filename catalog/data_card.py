@@ -13,6 +13,16 @@ from .splits import Split, latest_version, summary
 
 TABLE = "metadata.csv"
 CROISSANT = "http://mlcommons.org/croissant/"
+CROISSANT_TERMS = (
+    "citeAs",
+    "column",
+    "extract",
+    "field",
+    "fileObject",
+    "key",
+    "recordSet",
+    "source",
+)
 CONTEXT = {
     "@language": "en",
     "@vocab": "https://schema.org/",
@@ -21,19 +31,7 @@ CONTEXT = {
     "dct": "http://purl.org/dc/terms/",
     "conformsTo": "dct:conformsTo",
     "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
-    **{
-        term: f"cr:{term}"
-        for term in (
-            "citeAs",
-            "column",
-            "extract",
-            "field",
-            "fileObject",
-            "key",
-            "recordSet",
-            "source",
-        )
-    },
+    **{term: f"cr:{term}" for term in CROISSANT_TERMS},
 }
 
 
@@ -78,7 +76,7 @@ def _croissant(
         "conformsTo": f"{CROISSANT}1.0",
         "name": split.name,
         "version": f"{split.version}.0.0",
-        "description": f"MIDI pieces split by family of related works. Tier: {split.license_tier}.",
+        "description": f"Music split by family of related works. Tier: {split.license_tier}.",
         "license": [
             name if name.startswith("LicenseRef-") else f"https://spdx.org/licenses/{name}.html"
             for name in terms["licenses"]

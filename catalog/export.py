@@ -37,11 +37,13 @@ def export(
 ) -> int:
     """`out` is a file for a table, and a folder otherwise. Gives the number of pieces.
 
-    Without a `format` it writes the table: as Parquet if `out` ends in .parquet, or else as CSV.
+    The `format` is by default the suffix of `out`, or CSV if it has none.
     """
-    format = (format or ("parquet" if Path(out).suffix.lower() == ".parquet" else "csv")).lower()
+    format = (format or Path(out).suffix.removeprefix(".") or "csv").lower()
     if format not in FORMATS:
-        raise NotelakeError(f"A split is exported as {' or '.join(FORMATS)}, not as {format}.")
+        raise NotelakeError(
+            f"A split is exported as {' or '.join(FORMATS)}, not as {format}. Give --format."
+        )
     snapshot = up_to_date(open_lake(lake))
     version = existing_version(snapshot, split)
     refuse_if_blocking(run_audits(snapshot, blocking_only=True), split)

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..support.provenance import Provenance, digest
-from .artifacts import artifact_row, is_foreign, known_artifacts, unknown_ancestors
+from .artifacts import known_artifacts, rows_for
 from .lake import Lake, Snapshot, now
 from .schemas import SCHEMAS
 
@@ -32,15 +32,10 @@ def record_batch(
 
 def _record_artifacts(snapshot: Snapshot, location: str, made: Mapping[str, Provenance]) -> None:
     known, present = known_artifacts(snapshot)
-    new = {where: each for where, each in made.items() if present.get(where) != each.artifact_id}
-    rows = [artifact_row(each, where) for where, each in new.items()]
-    known |= {each.artifact_id for each in new.values()}
-    for each in new.values():
-        for ancestor in unknown_ancestors(each, known):
-            known.add(ancestor.artifact_id)
-            rows.append(artifact_row(ancestor, None))
-            if is_foreign(snapshot, ancestor):  # it can be compared here, but learnt elsewhere
-                rows[-1] |= {"split_name": None, "split_version": None}
+    rows = []
+    for where, each in made.items():
+        if present.get(where) != each.artifact_id:
+            rows += rows_for(snapshot, each, where, known)
     gone = [at for at in present if at.startswith(f"{location}/samples/") and at not in made]
     rows += [{"location": at, "recorded_at": now()} for at in gone]
     if rows:

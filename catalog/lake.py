@@ -67,7 +67,10 @@ class Lake:
 
     def snapshot(self, as_of_version: int | None = None) -> "Snapshot":
         """Every table as it stands now, or as it stood at a version listed by `history`."""
-        tables = {name: self._open(name) for name in reversed(SCHEMAS)}
+        tables: dict[str, DeltaTable | None] = {}
+        # In S3, listing is far quicker than trying every table. One may appear meanwhile.
+        while (names := self._table_folders()) != list(tables):
+            tables = {name: self._open(name) for name in names}
         now = Snapshot(self, {name: table for name, table in tables.items() if table})
         return now if as_of_version is None else now.rewound(as_of_version)
 
@@ -124,9 +127,12 @@ class Lake:
                 time.sleep(random.uniform(0, 0.05 * 1.5**attempt))
         raise NotelakeError(f"{self.store.location} is busy with other writers. Try again.")
 
+    def _table_folders(self) -> list[str]:
+        """In the order in which a snapshot opens them."""
+        names = {file.base_name for file in self.store.list()}
+        return [table for table in reversed(SCHEMAS) if table in names]
+
     def _open(self, table: str) -> DeltaTable | None:
-        if not self.store.exists(f"{table}/_delta_log"):
-            return None
         try:
             return DeltaTable(self.table_uri(table))
         except TableNotFoundError:  # its first commit is under way, or was cut short

@@ -1,11 +1,13 @@
 """From a source file to all that was made from it, and back."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
 
 from ..support.errors import NotelakeError
+from ..support.provenance import Provenance
 from .artifacts import location_of, provenance_at
 from .lake import Lake, Snapshot, open_lake
 from .lookup import find_piece
@@ -16,10 +18,8 @@ from .readiness import with_true_tiers
 def lineage(lake: Lake | str | Path, target: str | Path) -> pa.Table:
     """For an output, its source files. For a source file or piece, its splits and outputs."""
     snapshot = with_true_tiers(open_lake(lake).snapshot())
-    location = location_of(target).removesuffix("/model.safetensors")
-    made = None
-    with suppress(NotelakeError, OSError):  # its own record knows it after a move, too
-        made = provenance_at(location)
+    location = location_of(target)
+    made = _provenance_of(location)
     artifact = snapshot.query(
         "SELECT artifact_id FROM artifacts WHERE artifact_id = $id OR location = $location "
         "ORDER BY recorded_at DESC",
@@ -37,6 +37,15 @@ def lineage(lake: Lake | str | Path, target: str | Path) -> pa.Table:
             f"The lake has not been told of {target}. Run `notelake register` on it first."
         ) from None
     return made_from(snapshot, pa.table({"piece_id": [piece_id]}))
+
+
+def _provenance_of(location: str) -> Provenance | None:
+    """Its own record knows an output after a move, too. A run's or a song's file has its folder's."""
+    folder = [str(Path(location).parent)] if os.path.isfile(location) else []
+    for where in (location, *folder):
+        with suppress(NotelakeError, OSError):
+            return provenance_at(where)
+    return None
 
 
 def bound_to(snapshot: Snapshot, pieces: pa.Table) -> pa.Table:

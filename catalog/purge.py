@@ -45,7 +45,7 @@ def purge_contents(lake: Lake, pieces: pa.Table, corpus: str | None) -> None:
         named=pieces,
         corpus=corpus,
     )["sha256"].drop_null()
-    for table in ERASED:
+    for table in filter(lake.store.exists, ERASED):
         lake.update(partial(_rewrite, table=table, hashes=hashes))
         _delete_leftovers(lake, table, hashes)
     erased = purged_audio(lake.snapshot()) | set(pieces["piece_id"].to_pylist())

@@ -26,7 +26,7 @@ def report(lake: Lake | str | Path, out: str | Path) -> None:
     snapshot = up_to_date(open_lake(lake))
 
     def rows(query: str, **values: Any) -> list[dict[str, Any]]:
-        return snapshot.query(sql_files("queries").get(query, query), **values).to_pylist()
+        return snapshot.query(sql_files("queries")[query], **values).to_pylist()
 
     corpora, families = defaultdict(list), defaultdict(list)
     for row in rows("report_hours"):
@@ -40,29 +40,15 @@ def report(lake: Lake | str | Path, out: str | Path) -> None:
         "report.html",
         name=snapshot.lake.store.location.rpartition("/")[2],
         version=len(snapshot.history),
-        totals=rows(
-            "SELECT (SELECT count(*) FROM files) AS files, count(*) AS pieces, "
-            "count(DISTINCT family_id) AS families, coalesce(sum(seconds), 0) / 3600 AS hours, "
-            "coalesce(sum(n_notes), 0) AS notes FROM pieces JOIN families USING (piece_id)"
-        )[0],
+        totals=rows("report_totals")[0],
         tiers=TIERS,
         corpora=corpora,
         compared=list(corpora)[:N_OVERLAP_CORPORA],
         overlap={(row["corpus"], row["other"]): row for row in rows("report_overlap")},
         families=list(families.values()),
-        splits=[
-            summary(snapshot, row["name"], row["version"])
-            for row in rows(
-                "SELECT name, max(version) AS version FROM split_log GROUP BY name ORDER BY name"
-            )
-        ],
-        rejects=rows(
-            "SELECT reason, count(*) AS n, min(corpus || '/' || path) AS example FROM files "
-            "WHERE reason IS NOT NULL GROUP BY reason ORDER BY n DESC, reason LIMIT 30"
-        ),
-        repairs=rows(
-            "SELECT repair, count(*) AS n FROM repairs GROUP BY repair ORDER BY n DESC, repair"
-        ),
+        splits=[summary(snapshot, **split) for split in rows("report_splits")],
+        rejects=rows("report_rejects"),
+        repairs=rows("report_repairs"),
         findings=sorted(run_audits(snapshot), key=lambda finding: finding.rows.num_rows == 0),
         n_audit_rows=N_AUDIT_ROWS,
         roll_s=ROLL_S,

@@ -1,7 +1,6 @@
 """Lead sheets for the `contents` table. Each is played into MIDI, and stored as any MIDI file is."""
 
 import re
-import threading
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +10,6 @@ from ..support.errors import NotelakeError
 
 OPENING_BYTES = 4096
 SCORE_ROOT = re.compile(rb"<(?:!DOCTYPE\s+)?score-(?:part|time)wise")
-_ONE_AT_A_TIME = threading.Lock()  # music21 holds the GIL anyway, and has global state
 
 
 @dataclass(frozen=True)
@@ -28,22 +26,21 @@ def begins_as_score(opening: bytes) -> bool:
 
 
 def read_sheet(data: bytes) -> Sheet:
-    with _ONE_AT_A_TIME:
-        # music21 takes most of a second to load, which a lake of MIDI files never pays.
-        from ..music.chords import harte
-        from ..music.midi_writer import midi_bytes
-        from ..music.musicxml_reader import song_of_musicxml
-        from ..music.song_midi import piece_of
-        from ..music.timeline import EPSILON_Q
+    # A lake of MIDI files need not load these.
+    from ..music.chords import harte
+    from ..music.midi_writer import midi_bytes
+    from ..music.musicxml_reader import song_of_musicxml
+    from ..music.song_midi import piece_of
+    from ..music.timeline import EPSILON_Q
 
-        try:
-            song = song_of_musicxml(data)
-            piece = piece_of(song, song.origin_q)
-            midi = midi_bytes(piece)
-        except NotelakeError as error:
-            return Sheet(reason=str(error).partition(" (")[0])  # so that reasons can be counted
-        except (ValueError, ArithmeticError, LookupError):
-            return Sheet(reason="MusicXML with impossible notes, meters or tempos")
+    try:
+        song = song_of_musicxml(data)
+        piece = piece_of(song, song.origin_q)
+        midi = midi_bytes(piece)
+    except NotelakeError as error:
+        return Sheet(reason=str(error).partition(" (")[0])  # so that reasons can be counted
+    except (ValueError, ArithmeticError, LookupError):
+        return Sheet(reason="MusicXML with impossible notes, meters or tempos")
     timeline = song.timeline
 
     def us(positions_q: object) -> list[int]:

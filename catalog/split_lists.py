@@ -45,7 +45,8 @@ def entries_of(listing: Listing) -> list[Entry]:
         entries = [entry for each in paths for entry in _from_path(each)]
     if not entries:
         raise NotelakeError(
-            f"{name} puts no file in a part. Name its lists or folders train, validation and test."
+            f"{name} puts no file in a part named train, validation or test. Give a table with the "
+            "columns path and split, or a folder of lists or folders with those names."
         )
     return entries
 
@@ -76,6 +77,8 @@ def _from_path(path: Path) -> list[Entry]:
     if path.is_dir():
         part, files = _part_named(path.name, str(path)), sorted(path.absolute().rglob("[!.]*"))
         return [(str(file), part) for file in files if MUSIC_NAME.fullmatch(file.name)]
+    if not path.read_bytes().strip():
+        return []
     data = _structure_of(path)
     is_columns = isinstance(data, dict) and set(map(column_name, data)) & set(FILE_COLUMNS)
     if isinstance(data, dict) and not is_columns:

@@ -149,7 +149,8 @@ def _blocked(blocked: "Blocked") -> None:
     lines = [f"Blocked {'and purged ' * blocked.is_purged}{count(blocked.n_pieces, 'piece')}."]
     if blocked.n_copies:
         copies = count(blocked.n_copies, "copy or excerpt", "copies or excerpts")
-        lines.append(f"  Also blocked{', but not purged' * blocked.is_purged}: {copies}.")
+        unpurged = ", but purged only with --family" * blocked.is_purged
+        lines.append(f"  Also blocked{unpurged}: {copies}.")
     if blocked.n_renders:
         purged = ", and purged unless made from a copy" * blocked.is_purged
         lines.append(f"  Also blocked{purged}: {count(blocked.n_renders, 'render')}.")

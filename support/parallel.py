@@ -63,8 +63,8 @@ def workers(scheduler: str | None = None) -> Iterator[Workers]:
             yield Workers(client.get_executor(pure=False), n_threads or N_CORES)
         except KilledWorker as error:
             raise NotelakeError(
-                f"One task has killed {error.allowed_failures + 1} workers, which is usually for lack "
-                "of memory. Give each thread more, and run this again."
+                "Workers keep dying during one task, which is usually for lack of memory. "
+                "Give each thread more, and run this again."
             ) from error
         except CancelledError as error:
             raise NotelakeError(

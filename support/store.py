@@ -1,5 +1,6 @@
 """A folder on a disk or in an object store, behind one small interface."""
 
+import errno
 import hashlib
 import os
 import re
@@ -57,22 +58,22 @@ class Store:
     def create(self, name: str) -> Iterator[pa.NativeFile]:
         """A file that takes its name only when it is whole."""
         path = self.path(name)
-        if self.is_local:
-            if os.path.isdir(path):
-                raise NotelakeError(f"{path} is a folder, where a file name is needed.")
-            os.makedirs(os.path.dirname(path), exist_ok=True)
         # An upload shows only when it ends, and renaming one would copy it.
         partial = f"{path}.{uuid.uuid4().hex}.partial" if self.is_local else path
+        with _naming_failures(path):
+            if self.is_local:
+                if os.path.isdir(path):
+                    raise NotelakeError(f"{path} is a folder, where a file name is needed.")
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+            stream = self.filesystem.open_output_stream(partial, compression=None)
         try:
-            with self.filesystem.open_output_stream(partial, compression=None) as file:
-                yield file
+            with stream:
+                yield stream
             if self.is_local:
                 os.replace(partial, path)
-        except BaseException as error:
+        except BaseException:
             with suppress(OSError):
                 self.filesystem.delete_file(partial)
-            if isinstance(error, OSError) and error.errno and partial in str(error):
-                raise OSError(error.errno, os.strerror(error.errno), path) from error
             raise
 
     def write(self, name: str, data: bytes) -> None:
@@ -82,10 +83,25 @@ class Store:
     def delete(self, name: str) -> None:
         """Remove a file or a folder, if it is there."""
         kind = self.filesystem.get_file_info(self.path(name)).type
-        if kind == fs.FileType.Directory:
-            self.filesystem.delete_dir(self.path(name))
-        elif kind == fs.FileType.File:
-            self.filesystem.delete_file(self.path(name))
+        with _naming_failures(self.path(name)):
+            if kind == fs.FileType.Directory:
+                self.filesystem.delete_dir(self.path(name))
+            elif kind == fs.FileType.File:
+                self.filesystem.delete_file(self.path(name))
+
+
+@contextmanager
+def _naming_failures(path: str) -> Iterator[None]:
+    """Arrow's errors name a temporary file, and do not say what to do."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+            advice = "it cannot be written to. Change its permissions, or use another folder"
+            raise PermissionError(errno.EACCES, advice, os.path.dirname(path)) from error
+        if error.errno:
+            raise OSError(error.errno, os.strerror(error.errno), path) from error
+        raise
 
 
 def store_at(location: str | Path) -> Store:

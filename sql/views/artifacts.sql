@@ -6,4 +6,6 @@ FROM (
            provenance::JSON AS provenance, recorded_at
     FROM artifact_log
     QUALIFY row_number() OVER (PARTITION BY artifact_id, location ORDER BY recorded_at DESC) = 1
+        -- One that was first known only as an ancestor may have been found since.
+        AND (location IS NOT NULL OR count(location) OVER (PARTITION BY artifact_id) = 0)
 ) WHERE artifact_id IS NOT NULL

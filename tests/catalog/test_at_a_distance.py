@@ -54,7 +54,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(
 ):
     monkeypatch.setattr(storing, "MIN_BATCH_BYTES", 9000)
     with (
-        LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
         Client(cluster) as client,
     ):
         pids, killed = client.run(os.getpid), []
@@ -82,14 +84,14 @@ def test_a_cluster_is_used_as_it_is_and_its_failures_are_explained(capsys):
         "host": "127.0.0.1",
         "dashboard_address": None,
     }
-    with LocalCluster(0, threads_per_worker=1, **options) as cluster:
+    with LocalCluster(n_workers=0, threads_per_worker=1, **options) as cluster:
         with workers(cluster.scheduler_address) as pool:
             assert "no workers yet" in capsys.readouterr().err
             cluster.scale(1)
             # Equal calls must each run, since a task writes a file of its own.
             assert len(set(pool.map(secrets.token_hex, [8, 8]))) == 2
         with (
-            pytest.raises(NotelakeError, match="killed 4 workers"),
+            pytest.raises(NotelakeError, match="keep dying"),
             workers(cluster.scheduler_address),
         ):
             raise KilledWorker("task", None, 3)

@@ -107,24 +107,41 @@ def test_lineage_both_ways_and_what_a_block_or_a_new_test_piece_touches(
 
 
 def test_a_folder_of_outputs_is_searched_and_each_is_traced(add, lake, tmp_path):
-    add({"song.mid": SONG})
+    add({"song.mid": SONG, "other.mid": random_piece(0)})
+    split(lake)
     score = content_of(midi_bytes(SONG)).sha256
-    outputs = write_folder(tmp_path / "outputs", {"a/take.mid": "x", "b/provenance.json": "{}"})
+    outputs = write_folder(
+        tmp_path / "outputs",
+        {"a/take.mid": "x", "my song/song.wav": "x", "b/provenance.json": "{}"},
+    )
     song = made_from("generation", [], {"given": [score]})
     prompt = prompt_provenance(tmp_path / "corpus" / "song.mid", None)
-    take = made_from("generation", [prompt], {})
+    split_of_theirs = {"split": "main", "split_version": 1, "split_checksum": "0"}
+    shipped = made_from("shards", [], split_of_theirs)
+    take = made_from("generation", [shipped, prompt], {})
+    write_provenance(store_at(outputs / "theirs"), replace(shipped, lake="/their/lake"))
     write_provenance(store_at(outputs / "my song"), song)
     write_provenance(store_at(outputs / "a"), take, "take.mid.provenance.json")
     with pytest.raises(NotelakeError, match="notelake register"):
         lineage(lake, outputs / "my song")
 
-    assert len(register_all(lake, outputs).refusals) == 1
-    assert [(row["name"], row["part"]) for row in lineage(lake, "song.mid").to_pylist()] == [
+    damaged, foreign = register_all(lake, outputs).refusals
+    assert "is damaged" in damaged and "from another lake" in foreign
+    assert [(row["name"], row["part"]) for row in lineage(lake, "song.mid").to_pylist()[1:]] == [
         (str(outputs / "a" / "take.mid"), "prompt"),
         (str(outputs / "my song"), "prompt"),
     ]
+    assert lineage(lake, "other.mid")["kind"].to_pylist() == ["split"]
     moved = outputs.rename(tmp_path / "moved")
-    assert lineage(lake, moved / "my song")["path"].to_pylist() == ["song.mid"]
+    assert lineage(lake, moved / "my song" / "song.wav")["path"].to_pylist() == ["song.mid"]
+
+
+def test_an_ancestor_that_is_registered_later_is_listed_once(lake, tmp_path):
+    run = made_from("checkpoint", [], {})
+    for name, made in (("a", made_from("generation", [run], {})), ("b", run)):
+        write_provenance(store_at(tmp_path / "outputs" / name), made)
+    register_all(open_lake(lake, create=True), tmp_path / "outputs")
+    assert rows(lake, "SELECT location[-1] FROM artifacts ORDER BY 1") == [("a",), ("b",)]
 
 
 def test_a_purge_erases_the_renders_of_a_piece(add, lake):

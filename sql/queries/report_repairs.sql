@@ -1,0 +1,1 @@
+SELECT repair, count(*) AS n FROM repairs GROUP BY repair ORDER BY n DESC, repair
