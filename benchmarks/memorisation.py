@@ -95,7 +95,7 @@ class Corpus:
 
     def without(self, fold):
         is_kept = (self.fold != fold) & ~self.is_unheard
-        arrays = self.arrays._replace(postings=self.arrays.postings[is_kept[self.owners]])
+        arrays = self.arrays._replace(postings=frozen(self.arrays.postings[is_kept[self.owners]]))
         return replace(self.index, parts=[(self.index.parts[0][0], arrays)])
 
     def notes(self, row, is_tune=False):

@@ -1,5 +1,10 @@
 """What test_training.py has two ranks do. One launch does it all, because a launch takes seconds."""
 
+# ruff: noqa: E402
+import gc
+
+gc.disable()  # it would spend seconds walking torch's modules as they load
+
 import itertools
 import json
 import os
@@ -54,3 +59,4 @@ def main(folder, shards):
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]), "".join(sys.argv[2:]))
+    gc.freeze()

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...support.jit import kernel, lean
+from ...support.jit import Int, kernel, lean
 from .figures import PITCH_BITS, PITCH_MASK, REACH, TOGETHER, frozen, successors
 
 FLAG_EVIDENCE, TUNED_STRIKES = 18.0, 10_000_000
@@ -50,7 +50,7 @@ def _n_choices(strikes: np.ndarray, following: np.ndarray, n_alike: np.ndarray) 
 
 
 @lean
-def _turn(strikes: np.ndarray, following: np.ndarray, i: int) -> tuple[int, int]:
+def _turn(strikes: np.ndarray, following: np.ndarray, i: int) -> tuple[Int, Int]:
     """How a voice goes on for two steps. Where it ends, its last pitch stands for the interval."""
     pitch, second = strikes[i] & PITCH_MASK, following[i]
     if second == len(strikes):

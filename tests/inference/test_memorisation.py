@@ -230,6 +230,8 @@ def test_a_generation_names_its_checkpoint_and_its_prompt(tmp_path, home, checkp
 
     assert flags() == [True, False, False, None, None]
     assert flags(lake=str(home / "lake"), whole_lake=True, from_s=0) == [True] * 5
+    with pytest.raises(NotelakeError, match="is not a lake"):
+        flags(lake=str(tmp_path / "typo"), whole_lake=True)
 
 
 def test_the_command(tmp_path, home, checkpoint, seed):

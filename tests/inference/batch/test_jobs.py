@@ -1,14 +1,17 @@
 """Tables of jobs, and how jobs get their systems, items and ids."""
 
 import json
+import shutil
 from pathlib import Path
 
 import openpyxl
 import pytest
 
+from notelake.inference.batch.checkpoints import Checkpoints
 from notelake.inference.batch.gathering import Settings, check, crossed
-from notelake.inference.batch.jobs import read_jobs
+from notelake.inference.batch.jobs import Job, read_jobs
 from notelake.inference.batch.naming import contents_reader, with_ids, with_items, with_systems
+from notelake.inference.piano.player import STARTER, load_player
 from notelake.support.errors import NotelakeError
 
 
@@ -102,6 +105,16 @@ def test_sampling_options_are_crossed_where_a_row_leaves_them_open(table):
     assert [job.options.get("temperature") for job in jobs] == [0.5, 1, 2, None]
     with pytest.raises(NotelakeError, match="top-p"):
         check(Settings(top_ps=[0.9, 2]), ["jobs.csv"])
+    with pytest.raises(NotelakeError, match="bars must be above 0, and at most 512"):
+        check(Settings(bars=[16, 9999]), ["jobs.csv"])
+
+
+def test_a_kept_copy_of_weights_has_the_curve_up_to_its_step(tmp_path):
+    shutil.copy(STARTER / "model.safetensors", tmp_path / "early.safetensors")
+    step = load_player("starter", "compose").provenance.details["step"]
+    (tmp_path / "metrics.jsonl").write_text(f'{{"step": {step}}}\n{{"step": {step + 1}}}')
+    job = Job("compose", {"checkpoint": tmp_path / "early.safetensors"})
+    assert Checkpoints().of(job).curve == [{"step": step}]
 
 
 def test_an_id_follows_the_prompt_s_content_and_not_its_name(table, tmp_path):
