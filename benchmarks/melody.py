@@ -30,10 +30,11 @@ from notelake.features.melody.lead import (
     beat_weights,
     without_repeats,
 )
+from notelake.features.melody.lessons import lesson_of
 from notelake.features.melody.prosody import prosody_of
 from notelake.features.melody.samples import sung_song
 from notelake.features.melody.shard_reader import open_melody_shards, read_leads
-from notelake.features.melody.steps import ECHO, N_HINTS, Prompt, lesson_of
+from notelake.features.melody.steps import ECHO, N_HINTS, Prompt
 from notelake.inference.song.composer.compose import compose_melody
 from notelake.inference.song.composer.loading import load_composer
 from notelake.inference.song.composer.wishes import TEMPOS, Wishes

@@ -25,10 +25,8 @@ class Block(nn.Module):
     def __init__(self, size: MelodySize, dropout: float) -> None:
         super().__init__()
         self.n_heads, self.dropout = size.n_heads, nn.Dropout(dropout)
-        self.mix, self.out = (
-            nn.Linear(size.width, 3 * size.width),
-            nn.Linear(size.width, size.width),
-        )
+        self.mix = nn.Linear(size.width, 3 * size.width)
+        self.out = nn.Linear(size.width, size.width)
         self.up, self.down = nn.Linear(size.width, size.hidden), nn.Linear(size.hidden, size.width)
         nn.init.zeros_(self.out.weight)
         nn.init.zeros_(self.down.weight)
@@ -69,10 +67,8 @@ class MelodyNetwork(nn.Module):
         bias = bias.masked_fill((back < 0) | (back >= self.size.window), -torch.inf)
 
         x = _embedded(self.steps, steps)
-        added = self.in_attention(_embedded(self.conditions, conditions)).chunk(
-            len(self.blocks), -1
-        )
-        for block, condition in zip(self.blocks, added, strict=True):
+        added = self.in_attention(_embedded(self.conditions, conditions))
+        for block, condition in zip(self.blocks, added.chunk(len(self.blocks), -1), strict=True):
             x = block(x + condition, bias)
 
         logits = []

@@ -11,12 +11,13 @@ from torch import nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from ..features.melody import steps
+from ..features.melody import prints, steps
 from ..features.melody.attributes import NAMES, attributes_of, class_edges, classes_of
 from ..features.melody.bank import BANK_SIZE, reference_of, stored
 from ..features.melody.lead import FREE, VERSION, Lead, without_repeats
-from ..features.melody.shard_reader import open_melody_shards, read_leads
-from ..features.melody.steps import FIELDS, N_HINTS, WORDS, Lesson, Prompt, lesson_of
+from ..features.melody.lessons import Lesson, lesson_of
+from ..features.melody.shard_reader import open_melody_shards, read_leads, read_prints
+from ..features.melody.steps import FIELDS, N_HINTS, WORDS, Prompt
 from ..features.shard_format import Shards
 from ..models.melody import MelodyNetwork, Vocabulary
 from ..models.melody_sizes import PRESETS
@@ -58,23 +59,21 @@ class MelodyTask:
             np.array(setup.init.model["edges"]) if setup.init else class_edges(np.vstack(values))
         )
         self.classes = [classes_of(each, edges) for each in values]
-        self.shares = np.cumsum(
-            [
-                len(lead.notes.pitch) * (1 if lead.setting.language else settings.wordless_weight)
-                for lead in self.leads
-            ]
-        )
+        weights = [1 if lead.setting.language else settings.wordless_weight for lead in self.leads]
+        self.shares = np.cumsum(np.multiply(weights, [len(x.notes.pitch) for x in self.leads]))
 
         network = MelodyNetwork(PRESETS[setup.model], VOCABULARY, settings.dropout)
         self.model: nn.Module = network
         self.blocks: list[nn.Module] = list(network.blocks)
         self.learning_rate, self.parents = LEARNING_RATE, [shards.provenance]
+        inherited = prints.records_from(setup.init.model["prints"]) if setup.init else []
         self.description: dict[str, Any] = {
             "name": setup.model,
             "size": asdict(network.size),
             "melody_version": VERSION,
             "edges": edges.tolist(),
             "bank": [stored(reference_of(lead, edges)) for lead in _for_bank(whole)],
+            "prints": prints.stored([*read_prints(shards), *inherited]),
         }
 
     def batch(self, number: int) -> Batch:

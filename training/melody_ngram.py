@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..features.melody.lead import Lead
-from ..features.melody.steps import N_CHOICES, past_of, targets_of
+from ..features.melody.lessons import targets_of
+from ..features.melody.steps import N_CHOICES, past_of
 
-BACKOFF = (
-    4.0  # Witten and Bell's weight of the shorter context, times this; best on validation songs
-)
+# A factor on Witten and Bell's weight of the shorter context; the best on validation songs.
+BACKOFF = 4.0
 
 
 def ngram_bits(train: Sequence[Lead], held_out: Sequence[Lead]) -> dict[str, list[np.ndarray]]:
@@ -37,9 +37,8 @@ def ngram_bits(train: Sequence[Lead], held_out: Sequence[Lead]) -> dict[str, lis
         bits["n-gram"][known, field] = -np.log2(chance)
         for context in contexts[2::2]:
             own = _numbered(song[known], context)
-            chance = (_n_before(_numbered(own, target)) + BACKOFF * chance) / (
-                _n_before(own) + BACKOFF
-            )
+            n_same, n_all = _n_before(_numbered(own, target)), _n_before(own)
+            chance = (n_same + BACKOFF * chance) / (n_all + BACKOFF)
         bits["n-gram with memory"][known, field] = -np.log2(chance)
     ends = np.cumsum([len(lead.notes.pitch) for lead in held_out])[:-1]
     return {name: np.split(each[~is_train], ends) for name, each in bits.items()}

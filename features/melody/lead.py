@@ -15,6 +15,7 @@ VERSION = 1
 STEPS_PER_QUARTER = 4
 LOWEST, HIGHEST = 46, 85
 LOWEST_CENTRE = 60  # a song's median pitch is moved into the octave from here
+WIDEST_SPAN = 16  # semitones, of a melody that is composed
 MAX_BARS, MAX_SYLLABLES = 8, 32  # of a line
 MAX_STEPS = 32  # a longer note or rest is taken to be this long
 

@@ -33,12 +33,9 @@ class Stepper:
         for layer, (keys, values) in enumerate(self.memory):
             x = x + self.added[layer]
             mixed = linear(weights, f"blocks.{layer}.mix", _normed(x))
-            query, keys[:, :, stop - 1], values[:, :, stop - 1] = mixed.reshape(
-                len(x), 3, size.n_heads, -1
-            ).swapaxes(0, 1)
-            scores = (
-                query[:, :, None] @ keys[:, :, first:stop].swapaxes(2, 3) * query.shape[-1] ** -0.5
-            )
+            query, key, value = mixed.reshape(len(x), 3, size.n_heads, -1).swapaxes(0, 1)
+            keys[:, :, stop - 1], values[:, :, stop - 1] = key, value
+            scores = query[:, :, None] @ keys[:, :, first:stop].mT * query.shape[-1] ** -0.5
             read = softmax(scores + self.bias[..., first - stop :]) @ values[:, :, first:stop]
             x = x + linear(weights, f"blocks.{layer}.out", read.reshape(x.shape))
             inner = np.maximum(linear(weights, f"blocks.{layer}.up", _normed(x)), 0)
@@ -63,6 +60,9 @@ class Stepper:
         self.n_past, self.n_steps = min(stop, self.size.window), 0
         kept = self.memory[:, :, row : row + 1, :, stop - self.n_past : stop].copy()
         self.memory[..., : self.n_past, :] = kept
+
+    def forget(self) -> None:
+        self.n_past = 0
 
     def _embedded(self, table: str, rows: np.ndarray) -> np.ndarray:
         return self.weights[f"{table}.weight"][rows].sum(-2) * rows.shape[-1] ** -0.5

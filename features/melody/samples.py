@@ -1,13 +1,15 @@
 """A split's lead sheets and sung MIDI files into melody samples: one lead for each."""
 
-from collections import Counter
+import threading
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...catalog.lake import Snapshot
 from ...catalog.queries import sql_files
@@ -19,43 +21,74 @@ from ...music.piece import starts_of
 from ...music.score_reader import MAX_SCORE_BARS, MAX_SCORE_NOTES
 from ...music.song import Song
 from ...support.errors import NotelakeError
-from ...support.parallel import Workers, workers
+from ...support.parallel import Workers
+from ...support.processes import python_workers
 from ...support.progress import progress
+from ...support.provenance import digest
 from ...support.store import Store
 from ..harmony.key_finding import keys_and_probabilities
 from ..shard_format import SPILL_FOLDER, Encoded, ShardJob, sample
 from .from_song import language_of, lead_of
 from .lead import LANGUAGES, VERSION, arrays_of
+from .likeness import record_of
+from .prints import WORD
 from .prosody import divided, prosody_of
 
 PIECES_PER_QUERY = 500
+USUAL_READING_S = 0.04  # of a piece
 FEWEST_SYLLABLES = 16
 # Where words lie on the wrong track, few notes get one, or several words get the same.
 MOST_NOTES_A_SYLLABLE, MOST_CROWDED_SHARE = 1.7, 0.2
+_ONE_SHEET_AT_A_TIME = threading.Lock()  # music21 has global state
+TRACES = """
+    SELECT song_id, trace FROM readable_contents JOIN asked_pieces USING (piece_id)
+    WHERE octet_length(trace) > 0 ORDER BY piece_id
+"""
+
+
+class _Read(NamedTuple):
+    arrays: dict[str, np.ndarray]
+    about: str
 
 
 def melody_job(snapshot: Snapshot, pieces: pa.Table, scheduler: str | None) -> ShardJob:
     """Only reading a piece tells whether it can be used, and only those that are bind the shards."""
-    outcomes: dict[str, tuple[bytes, int, int] | str] = {}
-    with workers(scheduler) as pool, progress("Reading songs", len(pieces)) as advance:
-        # music21 and espeak-ng have global state, and hold the GIL in any case.
-        for piece_id, outcome in (pool.map if scheduler else map)(_sample, _rows(snapshot, pieces)):
-            outcomes[piece_id] = outcome
+    read, refused = dict[str, _Read](), Counter[str]()
+    with (
+        python_workers(scheduler, USUAL_READING_S * len(pieces)) as pool,
+        progress("Reading songs", len(pieces)) as advance,
+    ):
+        for piece_id, outcome in pool.map(_read, _rows(snapshot, pieces)):
+            if isinstance(outcome, str):
+                refused[outcome] += 1
+            else:
+                read[piece_id] = outcome
             advance()
-    refused = Counter(outcome for outcome in outcomes.values() if isinstance(outcome, str))
-    samples = {piece_id: each for piece_id, each in outcomes.items() if not isinstance(each, str)}
-    if not samples:
+    if not read:
         why = f": {refused.most_common(1)[0][0]}" if refused else ""
         raise NotelakeError(
             f"No piece of the split has a sung melody{why}. Ingest lead sheets, MIDI files with "
             "lyrics or a track named Melody, or TeleMelody, and split again."
         )
-    pieces = pieces.filter([each in samples for each in pieces["piece_id"].to_pylist()]).sort_by(
-        "place"
-    )
+    pieces = pieces.filter(pc.field("piece_id").isin(list(read))).sort_by("place")
     piece_ids = pieces["piece_id"].to_pylist()
-    encode = partial(_encoded, pieces, [samples[each] for each in piece_ids], dict(refused))
-    return ShardJob(pieces, {"melody_version": VERSION}, encode, details={"piece_ids": piece_ids})
+    train = pieces.filter(pc.field("part") == "train").select(["piece_id"])
+    relatives = snapshot.query(sql_files("queries")["relatives"], asked_pieces=train)
+    about = {"melody_version": VERSION, "relatives_checksum": digest(relatives.to_pydict())}
+    encode = partial(_encoded, snapshot, pieces, read, relatives, dict(refused))
+    return ShardJob(pieces, about, encode, details={"piece_ids": piece_ids})
+
+
+def family_prints(snapshot: Snapshot, relatives: pa.Table) -> dict[str, list[np.ndarray]]:
+    """From the query `relatives`: the records of each family, under one of its songs."""
+    records = defaultdict(list)
+    with progress("Hashing tunes", len(relatives)) as advance:
+        for first in range(0, len(relatives), PIECES_PER_QUERY):
+            asked = relatives.slice(first, PIECES_PER_QUERY)
+            for row in snapshot.query(TRACES, asked_pieces=asked).to_pylist():
+                records[row["song_id"]].append(record_of(np.frombuffer(row["trace"], WORD)))
+            advance(len(asked))
+    return records
 
 
 def _rows(snapshot: Snapshot, pieces: pa.Table) -> Iterator[dict[str, Any]]:
@@ -66,7 +99,8 @@ def _rows(snapshot: Snapshot, pieces: pa.Table) -> Iterator[dict[str, Any]]:
         ).to_pylist()
 
 
-def _sample(row: dict[str, Any]) -> tuple[str, tuple[bytes, int, int] | str]:
+def _read(row: dict[str, Any]) -> tuple[str, _Read | str]:
+    """The piece's id, with its lead or the reason why it is left out."""
     try:
         song, prosody = sung_song(row), None
         if song.syllables:
@@ -80,8 +114,7 @@ def _sample(row: dict[str, Any]) -> tuple[str, tuple[bytes, int, int] | str]:
         lead = lead_of(replace(song, keys=keys), prosody, row["is_free"])
     except NotelakeError as error:
         return row["piece_id"], str(error)
-    members = sample(row["piece_id"], arrays_of(lead), row["about"])
-    return row["piece_id"], (members, len(lead.lines.label), len(lead.notes.pitch))
+    return row["piece_id"], _Read(arrays_of(lead), row["about"])
 
 
 def sung_song(row: dict[str, Any]) -> Song:
@@ -89,7 +122,8 @@ def sung_song(row: dict[str, Any]) -> Song:
     if row["kind"] == "sheet":
         from ...music.musicxml_reader import song_of_musicxml
 
-        song, is_named = song_of_musicxml(row["original"]), True
+        with _ONE_SHEET_AT_A_TIME:
+            song, is_named = song_of_musicxml(row["original"]), True
     else:
         is_named = any(SUNG_NAME.search(name) for name in row["track_name"])
         if not (is_named or row["has_lyrics"]):
@@ -118,19 +152,32 @@ def _check_words(song: Song) -> None:
 
 
 def _encoded(
+    snapshot: Snapshot,
     pieces: pa.Table,
-    samples: list[tuple[bytes, int, int]],
+    read: dict[str, _Read],
+    relatives: pa.Table,
     refused: dict[str, int],
     store: Store,
     _: Workers,
 ) -> Encoded:
     """A lead takes a few kilobytes, so all go into one spill file."""
-    members, n_lines, n_notes = zip(*samples, strict=True)
+    records, members, piece_ids = (
+        family_prints(snapshot, relatives),
+        [],
+        pieces["piece_id"].to_pylist(),
+    )
+    for piece_id in piece_ids:
+        arrays, about = read[piece_id]
+        prints = np.concatenate([np.zeros(0, WORD), *records[piece_id]])
+        members.append(sample(piece_id, arrays | {"prints": prints}, about))
     store.write(f"{SPILL_FOLDER}/0", b"".join(members))
     sizes = np.array([len(member) for member in members])
     places = np.column_stack([np.zeros_like(sizes), starts_of(sizes)[:-1], sizes])
     index = pieces.select(["piece_id", "part", "quality_tier"]).append_column(
         "size_bytes", pa.array(sizes)
     )
-    counts = {"n_lines": np.array(n_lines), "n_notes": np.array(n_notes)}
+    counts = {
+        f"n_{name}": np.array([len(read[piece_id].arrays[name]) for piece_id in piece_ids])
+        for name in ("lines", "notes")
+    }
     return Encoded(index, places, counts, {"refused": refused})

@@ -21,6 +21,7 @@ from .lead import (
     SAME,
     SECTIONS,
     Lead,
+    Notes,
 )
 
 # A note is chosen in this order: the rest before it, and at last whether its syllable goes on.
@@ -92,10 +93,11 @@ class Prompt:
         is_over = self._line_of_note[source] != lead.lines.source[line]
         _, onset, length, pitch = (column[source] for column in self._notes)
         n_spare = self._first_notes[lead.lines.source[line] + 1] - source - n_left - 1
-        was_same = (self._notes[3][source - 1] == past.pitch) + 2 * (
-            self._notes[1][source - 1] == past.onset
-        )
+        _, earlier_onset, _, earlier_pitch = (column[source - 1] for column in self._notes)
+        was_same = (earlier_pitch == past.pitch) + 2 * (earlier_onset == past.onset)
         has_next = has_echo & ~is_over
+        end = past.onset + past.length
+        # In the order of STEP_SIZES: the note before, the words, the time left, and the echoed line.
         columns = [
             _bin(past.pitch, LOWEST, HIGHEST) * has_past,
             _bin(past.interval, -12, 12) * (past.interval != NOWHERE),
@@ -103,10 +105,8 @@ class Prompt:
             _bin(past.pitch - lead.setting.centre, -15, 15) * has_past * told[KEY],
             past.length * has_past,
             _bin(past.gap, 0, 16) * has_past,
-            self._place(past.onset + past.length) * has_past,
-            np.where(
-                past.is_first, 1 + _bin((past.onset + past.length) // 2, -13, 2) * has_past, 0
-            ),
+            self._place(end) * has_past,
+            np.where(past.is_first, 1 + _bin(end // 2, -13, 2) * has_past, 0),
             past.n_held.clip(max=3),
             _bin(start // 2, -4, 35),
             *(self._words[past.syllable] * np.where(_IS_WORDS, told[WORDS][:, None], 1)).T,
@@ -146,7 +146,7 @@ class Prompt:
         onset, *later = chosen
         source, has_echo = self._sounding(past, onset)
         columns = [_bin(onset - self.start(past), 0, 16), self._place(onset)]
-        columns.append((1 + (self._notes[1][source] == onset)) * has_echo)
+        columns.append((1 + (self._notes.onset[source] == onset)) * has_echo)
         for pitch in later[:1]:
             columns += [
                 _bin(pitch, LOWEST, HIGHEST),
@@ -167,16 +167,16 @@ class Prompt:
             start = self.start(past)
             source, has_echo = self._echoed(line, start, "left")
             has_echo &= self._line_of_note[source] == lead.lines.source[line]
-            echo = np.where(has_echo, start - self._notes[1][source] + 4, NOWHERE)
+            echo = np.where(has_echo, start - self._notes.onset[source] + 4, NOWHERE)
             shifts = [0, start, start + 8, echo, start - slot + 28]
         elif field == PITCH:
             source, has_echo = self._sounding(past, onset)
-            echo = np.where(has_echo, LOWEST - self._notes[3][source] + 5, NOWHERE)
+            echo = np.where(has_echo, LOWEST - self._notes.pitch[source] + 5, NOWHERE)
             height = np.where(self.hints[line, KEY], LOWEST - lead.setting.centre + 15, NOWHERE)
             shifts = [0, LOWEST, LOWEST - past.pitch + 13, echo, height]
         else:
             source, has_echo = self._sounding(past, onset)
-            echoed_end = self._notes[1][source] + self._notes[2][source]
+            echoed_end = self._notes.onset[source] + self._notes.length[source]
             echo = np.where(has_echo, onset + 1 - echoed_end + 4, NOWHERE)
             shifts = [0, onset + 1, 3 - past.length, echo, onset + 1 - slot + 24]
         cells = np.empty((n_rows, len(shifts), 1), int)
@@ -202,14 +202,13 @@ class Prompt:
     def _sounding(self, past: Past, onset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         line = self.lead.syllables.line[past.syllable]
         after, has_echo = self._echoed(line, onset, "right")
-        return np.maximum(
-            after - 1, self._first_notes[self.lead.lines.source[line].clip(0)]
-        ), has_echo
+        first = self._first_notes[self.lead.lines.source[line].clip(0)]
+        return np.maximum(after - 1, first), has_echo
 
     @cached_property
-    def _notes(self) -> np.ndarray:
+    def _notes(self) -> Notes:
         """With one more, so that a search may end past the last."""
-        return np.pad(np.array(self.lead.notes, int), ((0, 0), (0, 1)))
+        return Notes(*np.pad(np.array(self.lead.notes, int), ((0, 0), (0, 1))))
 
     @cached_property
     def _line_of_note(self) -> np.ndarray:
@@ -250,16 +249,6 @@ class Prompt:
         return np.column_stack(columns)
 
 
-class Lesson(NamedTuple):
-    """A row for each note."""
-
-    steps: np.ndarray
-    conditions: np.ndarray
-    given: np.ndarray
-    cells: list[np.ndarray]  # of each field
-    targets: np.ndarray  # [note, field]; -1 where the corpus does not say
-
-
 def past_of(lead: Lead) -> Past:
     """Before each of the lead's notes."""
     (syllable, onset, length, pitch), line = lead.notes, lead.line_of_note
@@ -276,33 +265,8 @@ def past_of(lead: Lead) -> Past:
     return Past(syllable, n_held, is_first, *earlier, interval, before(interval, NOWHERE))
 
 
-def targets_of(lead: Lead, past: Past) -> np.ndarray:
-    (syllable, onset, length, pitch), line = lead.notes, lead.line_of_note
-    gap = onset - np.where(past.is_first, -lead.bar // 2, past.onset + past.length)
-    is_timed, has_words = lead.lines.is_timed[line] > 0, lead.setting.language > 0
-    columns = [
-        np.where(is_timed, gap.clip(0, MAX_STEPS - 1), -1),
-        pitch - LOWEST,
-        np.where(is_timed, length - 1, -1),
-        np.where(has_words, np.diff(syllable, append=-1) == 0, -1),
-    ]
-    return np.column_stack(columns)
-
-
-def lesson_of(prompt: Prompt, notes: slice = slice(None)) -> Lesson:
-    lead, whole = prompt.lead, past_of(prompt.lead)
-    past = Past(*(column[notes] for column in whole))
-    _, onset, length, pitch = (column[notes] for column in lead.notes)
-    return Lesson(
-        prompt.steps(past),
-        prompt.conditions[lead.line_of_note[notes]],
-        prompt.given(past, onset, pitch, length),
-        [prompt.cells(field, past, onset if field else None) for field in range(len(FIELDS))],
-        targets_of(lead, whole)[notes],
-    )
-
-
 def _bin(values: np.ndarray, least: int, most: int) -> np.ndarray:
+    """Clipped, and counted from 1. np.clip takes several times as long on so few values."""
     return np.minimum(np.maximum(values, least), most) + (1 - least)
 
 

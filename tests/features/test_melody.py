@@ -11,6 +11,7 @@ from notelake.features.melody.bank import Outline, penalty, reference_of, refere
 from notelake.features.melody.emotion import emotion_of
 from notelake.features.melody.from_song import lead_of
 from notelake.features.melody.lead import COMMON, EMOTIONS, NEW, SAME, SAME_RHYTHM
+from notelake.features.melody.lessons import lesson_of
 from notelake.features.melody.prosody import STRESS, TONE, divided, prosody_of
 from notelake.music.keys import Key
 from notelake.music.song import Melody, Song, Syllable
@@ -97,7 +98,7 @@ def test_told_the_words_alone_the_network_sees_nothing_of_later_notes():
     other = replace(lead, notes=notes, lines=lines, setting=lead.setting._replace(centre=65))
     hints = np.tile(np.arange(steps.N_HINTS) == steps.WORDS, (4, 1))
     a, b = (
-        steps.lesson_of(steps.Prompt(each, np.zeros((4, 12), int), hints), slice(at + 1))
+        lesson_of(steps.Prompt(each, np.zeros((4, 12), int), hints), slice(at + 1))
         for each in (lead, other)
     )
     assert (a.targets[at] != b.targets[at]).any()

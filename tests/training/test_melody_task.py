@@ -1,6 +1,7 @@
 """From sung files through shards and training to a composer."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,11 +11,14 @@ from midi_files import random_piece, write_folder
 
 from notelake.catalog.splits import split
 from notelake.features.melody.attributes import attributes_of, classes_of
+from notelake.features.melody.lessons import lesson_of
+from notelake.features.melody.likeness import KnownPieces
 from notelake.features.melody.network import Stepper
 from notelake.features.melody.shard_reader import open_melody_shards, read_leads
-from notelake.features.melody.steps import FIELDS, N_GIVEN, N_HINTS, Prompt, lesson_of
+from notelake.features.melody.steps import FIELDS, N_GIVEN, N_HINTS, Prompt
 from notelake.inference.song.composer.compose import compose_melody
 from notelake.inference.song.composer.loading import load_composer
+from notelake.ingest.match import match
 from notelake.ingest.run import ingest
 from notelake.models.melody import MelodyNetwork
 from notelake.music.midi_writer import midi_bytes
@@ -27,20 +31,20 @@ from notelake.training.run import train
 WORDS = "the light and the rain on my way".split()  # noqa: SIM905
 
 
-def sung_file(seed):
+def sung_song(seed):
     start_q = np.array(
         [4 + 8 * line + at for line in range(6) for at in (-1, 0, 1, 1.5, 2, 3, 3.5, 4)]
     )
     degrees = np.cumsum(np.random.default_rng(seed).choice([-2, -1, 1, 2], 48)) % 7
     melody = Melody(start_q, start_q + 0.5, 60 + np.array([0, 2, 4, 5, 7, 9, 11])[degrees])
     syllables = tuple(Syllable(note, 1, WORDS[note % 8], note // 8) for note in range(48))
-    return midi_bytes(piece_of(Song(Timeline(((4, 4),) * 13), melody, (), syllables)))
+    return Song(Timeline(((4, 4),) * 13), melody, (), syllables)
 
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("melody")
-    files = {f"{n}.mid": sung_file(n) for n in range(8)} | {
+    files = {f"{n}.mid": midi_bytes(piece_of(sung_song(n))) for n in range(8)} | {
         "piano.mid": midi_bytes(random_piece(0))
     }
     ingest(home / "lake", write_folder(home / "songs", files), license="CC0-1.0", rights="cleared")
@@ -62,6 +66,26 @@ def test_a_run_learns_and_composes_with_its_own_bank_and_tier(home):
     assert len(composer.bank) == len(open_melody_shards(home / "shards").rows_of("train"))
     assert composer.provenance.license_tier == "open"
     assert len(compose_melody("the light and the rain", composer=composer).syllables) == 5
+
+
+def test_the_prints_catch_every_melody_that_match_links_to_a_training_song(home, tmp_path):
+    shards, known = (
+        open_melody_shards(home / "shards"),
+        KnownPieces(load_composer(home / "run").prints),
+    )
+    trained = shards.index["piece_id"].take(shards.rows_of("train")).to_pylist()
+    files, caught = {}, set()
+    for seed, n_quoted in product(range(8), (0, 9, 11, 13, 16, 24)):
+        quoted, own = (sung_song(each).melody for each in (seed, 100 + seed))
+        pitch = np.append(quoted.pitch[:n_quoted], own.pitch[n_quoted:]) + 5
+        song = Song(Timeline(((4, 4),) * 13, ((0.0, 110.0),)), own._replace(pitch=pitch))
+        files[name := f"{seed}-{n_quoted}.mid"] = midi_bytes(piece_of(song))
+        if len(known.shared_notes(song.timeline.seconds(own.start_q), pitch)):
+            caught.add(name)
+    links = match(home / "lake", write_folder(tmp_path, files)).to_pylist()
+    linked = {row["path"] for row in links if row["piece_id"] in trained}
+    assert len(linked) > len(trained) and linked <= caught
+    assert not any(name.endswith("-0.mid") for name in caught)
 
 
 def test_numpy_gives_the_chances_that_torch_does(home):

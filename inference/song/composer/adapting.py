@@ -8,7 +8,7 @@ from .sampling import MAX_HELD
 
 # What a place is worth to a syllable.
 ON_SYLLABLE, ON_NOTE, ON_BEAT, ON_LAST, STRESS_WEIGHT = 2.0, 1.3, 0.15, 6.0, 0.45
-HASTE_COST, SKIP_COST, EARLY_COST = 0.8, 0.25, 0.12
+HASTE_COST, SKIP_COST, EARLY_COST, LATE_COST = 0.8, 0.25, 0.12, 2.0
 SAME_STEP = 1e-3
 
 
@@ -19,30 +19,7 @@ def adapted(tune: Notes, prosody: np.ndarray, grid: np.ndarray, bar: int) -> Not
     """
     grid = np.union1d(grid, tune.onset)
     sounding = (np.searchsorted(tune.onset, grid + SAME_STEP) - 1).clip(0)
-    is_own = np.isin(grid, tune.onset)
-    is_head = is_own & (np.diff(tune.syllable, prepend=-1) != 0)[sounding]
-    weights = beat_weights(np.rint(grid).astype(int), bar)
-    worth = np.select([is_head, is_own], [ON_SYLLABLE, ON_NOTE], ON_BEAT * weights)
-    worth -= EARLY_COST * np.maximum(tune.onset[0] - grid, 0) + 2 * np.maximum(
-        grid - tune.onset[-1], 0
-    )
-    worths = worth + STRESS_WEIGHT * np.outer(accents(prosody[:, STRESS]), weights - 2)
-    worths[-1, np.flatnonzero(is_head)[-1]] += ON_LAST
-
-    apart, n_heads = grid - grid[:, None], np.cumsum(is_head)
-    n_skipped = n_heads - is_head - n_heads[:, None]
-    costs = SKIP_COST * n_skipped**2 + HASTE_COST * (
-        (apart < 2 - SAME_STEP) & ~np.outer(is_own, is_own)
-    )
-    costs = np.where(apart > 0, costs, np.inf)
-    best, came_from = worths[0] - 2 * SKIP_COST * (n_heads - is_head), []
-    for own in worths[1:]:
-        came_from.append((best[:, None] - costs).argmax(0))
-        best = (best[:, None] - costs).max(0) + own
-    places = [int(best.argmax())]
-    for before in came_from[::-1]:
-        places.insert(0, int(before[places[0]]))
-
+    places = _best_places(tune, prosody, grid, sounding, bar)
     notes = []  # as syllable and place
     for syllable, (first, stop) in enumerate(zip(places, [*places[1:], len(grid)], strict=True)):
         pitches = tune.pitch[sounding[first:stop]]
@@ -60,3 +37,30 @@ def adapted(tune: Notes, prosody: np.ndarray, grid: np.ndarray, bar: int) -> Not
     )
     end = np.append(np.where(is_tied, following, end)[:-1], max(ends[-1], onset[-1] + 2))
     return Notes(syllable, onset, end - onset, tune.pitch[sounding[place]])
+
+
+def _best_places(
+    tune: Notes, prosody: np.ndarray, grid: np.ndarray, sounding: np.ndarray, bar: int
+) -> list[int]:
+    """Where on the grid each syllable starts. `sounding` is the tune's note at each place."""
+    is_own = np.isin(grid, tune.onset)
+    is_head = is_own & (np.diff(tune.syllable, prepend=-1) != 0)[sounding]
+    weights = beat_weights(np.rint(grid).astype(int), bar)
+    worth = np.select([is_head, is_own], [ON_SYLLABLE, ON_NOTE], ON_BEAT * weights)
+    early, late = (tune.onset[0] - grid).clip(0), (grid - tune.onset[-1]).clip(0)
+    worth -= EARLY_COST * early + LATE_COST * late
+    worths = worth + STRESS_WEIGHT * np.outer(accents(prosody[:, STRESS]), weights - 2)
+    worths[-1, np.flatnonzero(is_head)[-1]] += ON_LAST
+
+    apart, n_heads = grid - grid[:, None], np.cumsum(is_head)
+    n_skipped = n_heads - is_head - n_heads[:, None]
+    is_hasty = (apart < 2 - SAME_STEP) & ~np.outer(is_own, is_own)
+    costs = np.where(apart > 0, SKIP_COST * n_skipped**2 + HASTE_COST * is_hasty, np.inf)
+    best, came_from = worths[0] - 2 * SKIP_COST * (n_heads - is_head), []
+    for own in worths[1:]:
+        came_from.append((best[:, None] - costs).argmax(0))
+        best = (best[:, None] - costs).max(0) + own
+    places = [int(best.argmax())]
+    for before in came_from[::-1]:
+        places.insert(0, int(before[places[0]]))
+    return places

@@ -37,8 +37,6 @@ def chord_tones(chart: Chart, outline: Song, shift: int) -> np.ndarray:
     tones = np.zeros((round(timeline.end_q * STEPS_PER_QUARTER), 12), bool)
     for span in spans:
         first, stop = (round(q * STEPS_PER_QUARTER) for q in (span.start_q, span.end_q))
-        tones[
-            first:stop,
-            [(each - shift) % 12 for each in span.chord.pitch_classes] if span.chord else [],
-        ] = True
+        for pitch_class in span.chord.pitch_classes if span.chord else ():
+            tones[first:stop, (pitch_class - shift) % 12] = True
     return tones

@@ -12,15 +12,17 @@ from ....music.timeline import Timeline
 from ....support.errors import NotelakeError
 from ....support.progress import progress
 from .adapting import adapted
+from .asked import asked_classes
 from .chords import chord_tones
 from .form import Form, Phrase, form_of, give_bars
 from .loading import Composer, load_composer
 from .steering import reference_classes, syllables_per_second
 from .tunes import HELD_AT_LEAST, Order, Writer
-from .wishes import Frame, Wishes, asked_classes, frame_of
+from .wishes import Frame, Wishes, frame_of
 from .words import Part, Words, parts_of
 
 SWUNG_EIGHTH = 8 / 3  # steps into its beat
+MOST_REWRITES = 100
 
 
 def compose_melody(
@@ -61,7 +63,7 @@ def compose_melody(
         for order in orders:
             writer.write(order)
             advance()
-    return _sung(outline, slots, writer.notes, frame)
+    return _original(outline, slots, writer)
 
 
 Slot = tuple[int, int, Phrase, Words]  # its first step, and its line of the lyrics
@@ -85,7 +87,27 @@ def _outline(
     return Song(timeline, nothing, ((0.0, frame.key),), sections=tuple(sections)), slots
 
 
-def _sung(outline: Song, slots: list[Slot], tunes: dict[Phrase, Notes], frame: Frame) -> Song:
+def _original(outline: Song, slots: list[Slot], writer: Writer) -> Song:
+    """Phrases are written again until dedup could not link the song to any training song's family."""
+    from ....features.melody.likeness import KnownPieces
+
+    known = KnownPieces(writer.composer.prints)
+    for _ in range(MOST_REWRITES):
+        song, slot_of_note = _sung(outline, slots, writer.notes, writer.frame)
+        shared = known.shared_notes(song.timeline.seconds(song.melody.start_q), song.melody.pitch)
+        if not len(shared):
+            return song
+        writer.rewrite(slots[slot_of_note[writer.random.choice(shared)]][2])
+    raise NotelakeError(
+        "The composer keeps writing tunes of the songs that it learned from. Try another --seed or "
+        "fewer --attribute options, or train it on more songs."
+    )
+
+
+def _sung(
+    outline: Song, slots: list[Slot], tunes: dict[Phrase, Notes], frame: Frame
+) -> tuple[Song, np.ndarray]:
+    """Also gives each note's slot."""
     room, sung = frame.room, []
     for _, _, phrase, words in slots:
         grid = np.arange(-room.pickup, room.latest(phrase.n_bars) + 1, room.shortest)
@@ -107,7 +129,8 @@ def _sung(outline: Song, slots: list[Slot], tunes: dict[Phrase, Notes], frame: F
         ends[-1][-1] = min(max(ends[-1][-1], held), stop)
     start_q, end_q = (_quarters(np.concatenate(steps), frame.is_swung) for steps in (onsets, ends))
     pitch = np.concatenate([notes.pitch for notes in sung]) + frame.shift
-    return replace(outline, melody=Melody(start_q, end_q, pitch), syllables=tuple(syllables))
+    song = replace(outline, melody=Melody(start_q, end_q, pitch), syllables=tuple(syllables))
+    return song, np.repeat(np.arange(len(slots)), [len(notes.pitch) for notes in sung])
 
 
 def syllables_on(words: Words, of_notes: np.ndarray, line: int, first_note: int) -> list[Syllable]:

@@ -85,12 +85,8 @@ def form_of(parts: list[Part]) -> Form:
             line.sung_to.append(words)
 
     lines = dict.fromkeys(line for tune in tunes.values() for line in tune)
-    cut = {
-        line: [
-            Phrase(line.label) for _ in range(math.ceil(max(map(len, line.sung_to)) / LONG_PHRASE))
-        ]
-        for line in lines
-    }
+    n_phrases = {line: math.ceil(max(map(len, line.sung_to)) / LONG_PHRASE) for line in lines}
+    cut = {line: [Phrase(line.label) for _ in range(n)] for line, n in n_phrases.items()}
     sections, number = [], 0
     for part, own in zip(parts, shared, strict=True):
         sections.append([])
@@ -112,31 +108,29 @@ def give_bars(
     tune: list[Phrase], room: Room, per_bar: float, n_chord_bars: int | None = None
 ) -> None:
     """Slots that come near `per_bar` syllables a bar, and add up to a square section."""
+    # By (bars so far modulo the period, the last slot's bars): the least cost, and its slots.
     best: dict[tuple[int, int], tuple[float, dict[Phrase, int]]] = {(0, 0): (0.0, {})}
     period = math.lcm(4, n_chord_bars or 1)
     for phrase in tune:
         most, options = max(map(len, phrase.sung_to)), {}
-        roomy = [n for n in SLOT_COSTS if most <= MAX_FULLNESS * room.n_places(n)] or [
-            max(SLOT_COSTS)
-        ]
+        roomy = [n for n in SLOT_COSTS if most <= MAX_FULLNESS * room.n_places(n)]
+        roomy = roomy or [max(SLOT_COSTS)]
         for (at, before), (cost, chosen) in best.items():
             settled = phrase.n_bars or chosen.get(phrase)
             for n_bars in [settled] if settled else roomy:
                 pace = math.log2((most + len(phrase.words) + 1) / 2 / n_bars / per_bar)
                 own = cost + SLOT_COSTS[n_bars] + (PACE_COST + HASTE_COST * (pace > 0)) * pace**2
-                own += CHANGE_COST * (before not in (0, n_bars)) + OFF_BEAT_COST * (
-                    at % 2 > n_bars % 2
-                )
+                is_change, is_off_beat = before not in (0, n_bars), at % 2 > n_bars % 2
+                own += CHANGE_COST * is_change + OFF_BEAT_COST * is_off_beat
                 state = ((at + n_bars) % period, n_bars)
                 if state not in options or own < options[state][0]:
                     options[state] = (own, chosen | {phrase: n_bars})
         best = options
 
     def total(state: tuple[int, int]) -> float:
-        misfit = state[0] % n_chord_bars if n_chord_bars else 0
-        return best[state][0] + (
-            MISFIT_COST * bool(misfit) if n_chord_bars else SQUARE_COSTS[state[0]]
-        )
+        at = state[0]
+        shape = MISFIT_COST * bool(at % n_chord_bars) if n_chord_bars else SQUARE_COSTS[at]
+        return best[state][0] + shape
 
     for phrase, n_bars in best[min(best, key=total)][1].items():
         phrase.n_bars = n_bars

@@ -12,7 +12,7 @@ TYPICAL_LOG_CHANCE = -2.4
 REFERENCE_WEIGHT, HEIGHT_WEIGHT, ASKED_WEIGHT = 0.03, 0.12, 0.35  # for each class away
 STRESS_WEIGHT, ECHO_WEIGHT = 0.7, 1.5
 MONOTONY_COST, LEAP_COST, STUMBLE_COST, CLIPPED_COST, SILENCE_COST = 2.0, 0.12, 0.25, 0.5, 2.0
-OFF_CHORD_COST, STOCK_COST = 2.0, 1.5
+OFF_CHORD_COST, STOCK_COST, FEW_PITCHES_COST = 2.0, 1.5, 0.3
 STOCK_MOVES, LARGEST_STEP = 6, 3
 ECHO_SHARES = {SAME_RHYTHM: (0.9, 0.2), VARIED: (0.9, 0.6), CLOSE: (1.0, 0.85)}  # rhythm, tune
 
@@ -20,6 +20,7 @@ ECHO_SHARES = {SAME_RHYTHM: (0.9, 0.2), VARIED: (0.9, 0.6), CLOSE: (1.0, 0.85)} 
 def best_of(
     found: Candidates, prompt: Prompt, rules: Rules, is_asked: np.ndarray, edges: np.ndarray
 ) -> int:
+    """The candidates' notes are laid end to end, and `row` says whose each is."""
     lead, n_rows = prompt.lead, len(found.n_notes)
     is_note = np.arange(found.pitch.shape[1]) < found.n_notes[:, None]
     row = np.nonzero(is_note)[0]
@@ -45,7 +46,7 @@ def best_of(
     leap = np.abs(np.diff(pitch, prepend=0)) * follows
     scores -= MONOTONY_COST * np.maximum(mean((leap == 0) & follows) - 0.3, 0)
     n_pitches = np.bincount(np.unique(row * 128 + pitch) // 128)
-    scores -= 0.3 * np.maximum(np.minimum(found.n_notes / 2, 4) - n_pitches, 0)
+    scores -= FEW_PITCHES_COST * np.maximum(np.minimum(found.n_notes / 2, 4) - n_pitches, 0)
     scores -= LEAP_COST * np.bincount(row, np.maximum(leap - 7, 0) / 2)
     scores -= STOCK_COST * _stock_shares(found, lead)
     scores -= LEAP_COST * np.maximum(leap[last] - 4, 0)

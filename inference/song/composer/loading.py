@@ -1,4 +1,4 @@
-"""A trained composer: its weights, the edges of its classes, and its reference bank."""
+"""A trained composer: its weights, its classes, its reference bank and its training songs' prints."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +9,7 @@ import numpy as np
 from ....features.harmony.network import Weights
 from ....features.melody.bank import Reference, references_from
 from ....features.melody.lead import VERSION
+from ....features.melody.prints import records_from
 from ....models.melody_sizes import MelodySize
 from ....support.errors import NotelakeError
 from ....support.provenance import Provenance, check_format
@@ -23,6 +24,7 @@ class Composer:
     size: MelodySize
     edges: np.ndarray
     bank: list[Reference]
+    prints: list[np.ndarray]  # a record for each piece in its training songs' families
     provenance: Provenance
 
 
@@ -50,5 +52,6 @@ def _read(run: str | Path) -> Composer:
         MelodySize(**about["size"]),
         np.array(about["edges"]),
         references_from(about["bank"]),
+        records_from(about["prints"]),
         checkpoint.provenance,
     )

@@ -83,24 +83,20 @@ def sample_phrase(
         n_left, start = last - past.syllable, prompt.start(past)
         latest = rules.latest - unit * n_left  # which leaves every later syllable a place
         before = syllables.ends[past.syllable - 1]
-        gap, of_gap = choose(
-            GAP, _gap_bias(rules, past, start, latest, before) + to_beats(past.syllable, start)
-        )
+        bias = _gap_bias(rules, past, start, latest, before) + to_beats(past.syllable, start)
+        gap, of_gap = choose(GAP, bias)
         onset = np.where(is_done, past.onset, start + gap)
 
         is_further = (past.n_held > 0) | rules.is_further[past.syllable - first]
-        pitch, of_pitch = choose(
-            PITCH, _pitch_bias(rules, past, onset, is_further, n_left == 0), onset
-        )
+        bias = _pitch_bias(rules, past, onset, is_further, n_left == 0)
+        pitch, of_pitch = choose(PITCH, bias, onset)
         pitch = pitch + LOWEST
 
-        longest = np.where(
-            n_left > 0, np.minimum(latest + unit - onset, LONGEST_INNER_NOTE), MAX_STEPS
-        )
+        room = np.minimum(latest + unit - onset, LONGEST_INNER_NOTE)
+        longest = np.where(n_left > 0, room, MAX_STEPS)
         fits = ((STEPS + 1) % unit == 0) & (longest[:, None] >= STEPS + 1)
-        length, of_length = choose(
-            LENGTH, NEVER * ~fits + to_beats(past.syllable + 1, onset + 1), onset, pitch
-        )
+        bias = NEVER * ~fits + to_beats(past.syllable + 1, onset + 1)
+        length, of_length = choose(LENGTH, bias, onset, pitch)
         length = length + 1
 
         may_hold = (
@@ -127,9 +123,8 @@ def _gap_bias(
     onsets = start[:, None] + STEPS
     fits = (onsets <= latest[:, None]) & (onsets % rules.room.shortest == 0)
     if past.is_first[0]:
-        return NEVER * ~(fits & (onsets >= rules.earliest)) + UNWANTED * (
-            onsets >= rules.room.bar // 2
-        )
+        is_late = onsets >= rules.room.bar // 2
+        return NEVER * ~(fits & (onsets >= rules.earliest)) + UNWANTED * is_late
     longest = np.select(
         [(past.n_held > 0) | (before == IN_WORD), before == ENDS_CLAUSE], [0, LONGEST_REST], 2
     )
@@ -147,10 +142,8 @@ def _pitch_bias(
     if rules.chord_tones is not None:
         # A note just before a beat is heard with that beat's chord.
         tones = rules.chord_tones[onset + rules.room.pickup + onset % 2]
-        has_chord, weight = (
-            tones.any(1, keepdims=True),
-            beat_weights(onset, rules.room.bar)[:, None],
-        )
+        has_chord = tones.any(1, keepdims=True)
+        weight = beat_weights(onset, rules.room.bar)[:, None]
         # A chord's sharp or flat displaces the scale's note beside it.
         altered = tones & ~SCALE
         passing = SCALE & ~np.roll(altered, 1, 1) & ~np.roll(altered, -1, 1)

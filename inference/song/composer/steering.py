@@ -37,9 +37,8 @@ def reference_classes(reference: Reference | None, label: str, n_phrases: int) -
     if reference is None:
         return np.zeros((n_phrases, len(NAMES)), int)
     name, labels = SECTIONS[model_label(label)], reference.outline.labels
-    liking = 2 * (labels == SECTIONS.index(name)) + (
-        labels == SECTIONS.index(STAND_INS.get(name, name))
-    )
+    wanted, stand_in = (SECTIONS.index(each) for each in (name, STAND_INS.get(name, name)))
+    liking = 2 * (labels == wanted) + (labels == stand_in)
     section = np.argmax(liking - 0.01 * np.abs(reference.n_lines - max(n_phrases, 4)))
     lines = np.arange(n_phrases) % reference.n_lines[section]
     lines[-1] = reference.n_lines[section] - 1
@@ -57,9 +56,8 @@ def syllables_per_second(
     if given := [speed for speed in speeds if 1 <= speed <= N_CLASSES]:
         return float(np.geomspace(*ASKED_PACE, N_CLASSES)[given[0] - 1])
     values = value_of(classes, edges)
-    paces = (
-        values[:, DENSITY] * np.nan_to_num(values[:, SYLLABIC], nan=0.9) * SUNG_SHARE * tempo / 60
-    )
+    per_beat = values[:, DENSITY] * np.nan_to_num(values[:, SYLLABIC], nan=0.9)
+    paces = per_beat * SUNG_SHARE * tempo / 60
     known = paces[~np.isnan(paces)]
     return float(np.clip(np.median(known) if len(known) else np.mean(USUAL_PACE), *USUAL_PACE))
 
@@ -88,11 +86,12 @@ def told(classes: np.ndarray, asked: np.ndarray, echo: int) -> np.ndarray:
 def echo_of(tune: list[Phrase], at: int, random: np.random.Generator) -> tuple[Phrase | None, int]:
     """Fours of lines go A B A' C, with B in A's rhythm, and the next four go much as the first."""
     phrase = tune[at]
-    options = [(4, VARIED if phrase.is_closing else CLOSE)]
-    options += [(2, CLOSE if random.random() < 0.6 else VARIED)] * (
-        at % 4 == 2 and not phrase.is_closing
-    )
-    options += [(1, VARIED)] * (at > 0 and tune[at - 1].words.letters == phrase.words.letters)
+    options = [(4, VARIED if phrase.is_closing else CLOSE)]  # phrases back, and the kind of echo
+    third_line = CLOSE if random.random() < 0.6 else VARIED
+    if at % 4 == 2 and not phrase.is_closing:
+        options.append((2, third_line))
+    if at > 0 and tune[at - 1].words.letters == phrase.words.letters:
+        options.append((1, VARIED))
     options += [(2, SAME_RHYTHM), (1, SAME_RHYTHM)]
     for back, echo in options:
         earlier = tune[at - back] if back <= at else None

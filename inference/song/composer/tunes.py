@@ -42,12 +42,20 @@ class Writer:
     def __post_init__(self) -> None:
         self.stepper = Stepper(self.composer.weights, self.composer.size, N_CANDIDATES, MOST_NOTES)
         self.before: Phrase | None = None
+        self.places: dict[Phrase, tuple[Order, int, Phrase | None]] = {}  # for `rewrite`
 
     def write(self, order: Order) -> None:
         for at, phrase in enumerate(order.tune):
             if phrase not in self.notes:
+                self.places[phrase] = order, at, self.before
                 self.notes[phrase] = self._composed(order, at)
                 self.before = phrase
+
+    def rewrite(self, phrase: Phrase) -> None:
+        """It hears the phrase before it and the one that it echoes, but not the whole past again."""
+        order, at, self.before = self.places[phrase]
+        self.stepper.forget()
+        self.notes[phrase] = self._composed(order, at)
 
     def _composed(self, order: Order, at: int) -> Notes:
         phrase, edges = order.tune[at], self.composer.edges
@@ -71,21 +79,19 @@ class Writer:
         phrase, earlier = order.tune[at], [each for each in (source, self.before) if each]
         phrases, n = [*earlier, phrase], len(earlier) + 1
         counts = [len(each.words) for each in phrases]
-        line, prosody = (
-            np.repeat(np.arange(n), counts),
-            np.vstack([each.words.prosody for each in phrases]),
-        )
+        line = np.repeat(np.arange(n), counts)
+        prosody = np.vstack([each.words.prosody for each in phrases])
         notes = [np.zeros((4, 0), int)]
         for each, first in zip(earlier, np.cumsum([0, *counts]), strict=False):
-            notes.append(
-                np.array(self.notes[each]._replace(syllable=self.notes[each].syllable + first))
-            )
+            own = self.notes[each]
+            notes.append(np.array(own._replace(syllable=own.syllable + first)))
         lines = Lines(
-            np.array([each.n_bars for each in phrases]),
-            *(
-                np.full(n, value)
-                for value in (0, model_label(phrase.label), 1, 0 if source else -1, echo)
-            ),
+            n_bars=np.array([each.n_bars for each in phrases]),
+            section=np.zeros(n, int),
+            label=np.full(n, model_label(phrase.label)),
+            is_timed=np.ones(n, int),
+            source=np.full(n, 0 if source else -1),
+            echo=np.full(n, echo),
             place=np.full(n, at),
             n_left=np.full(n, len(order.tune) - at),
         )
@@ -111,12 +117,8 @@ class Writer:
         if phrase.is_closing and room.shortest * len(phrase.words) <= latest:
             latest -= HELD_AT_LEAST  # or the next section's pickup would cut its last note short
         if before:
-            free = (
-                self.notes[before].onset[-1]
-                + HELD_AT_LEAST
-                + room.breath
-                - before.n_bars * room.bar
-            )
+            last_onset = self.notes[before].onset[-1] - before.n_bars * room.bar
+            free = last_onset + HELD_AT_LEAST + room.breath
             needed = latest - room.shortest * (len(phrase.words) - 1)
             earliest = max(earliest, min(free, needed - needed % room.shortest))
         ending = TONIC if phrase.is_final else ENDINGS.get(phrase.label, SETTLED)

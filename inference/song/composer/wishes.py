@@ -8,7 +8,6 @@ import numpy as np
 
 from ....features.harmony.grid import major_tonic
 from ....features.harmony.key_finding import keys_and_probabilities
-from ....features.melody.attributes import ATTRIBUTES, N_CLASSES, NAMES
 from ....features.melody.bank import Outline, Reference, penalty, reference_of
 from ....features.melody.emotion import emotion_of
 from ....features.melody.from_song import lead_of
@@ -20,14 +19,15 @@ from ....features.melody.lead import (
     LOWEST_CENTRE,
     METERS,
     WALTZ,
+    WIDEST_SPAN,
     Setting,
 )
 from ....features.melody.prosody import TONE
 from ....music.chord_files import Chart
 from ....music.keys import Key, parse_key
-from ....music.section_labels import label_of
 from ....music.song import Song, text_of
 from ....support.errors import NotelakeError
+from ..band.style_files import Style
 from ..band.styles import understand
 from .chords import key_of_chart
 from .form import Room, room_at
@@ -41,14 +41,13 @@ TEMPOS = {
 }  # fmt: skip
 TEMPO_PER_ENERGY, WALTZ_TEMPO_FACTOR = 0.2, 1.3
 WALTZ_WORDS = re.compile(r"waltz|[华華][尔爾][兹茲]|[圆圓]舞", re.I)
-HALF_RANGE = 8  # semitones from the middle of the voice
+HALF_RANGE = WIDEST_SPAN // 2  # semitones from the middle of the voice
 MOST_ACCIDENTALS = 4
 SLOWEST, FASTEST = 40, 200  # of a tempo that is taken from a reference
 SURE_EMOTION = 2.5  # so that one sad word does not put a song in a minor key
 NEAR_TEMPO, ENOUGH_REFERENCES = 0.3, 12  # the first in octaves
 # The only wordless corpus that we know of, POP909, is Mandarin pop.
 KINDRED = {"english": ("english",), "mandarin": ("mandarin", "none")}
-LEVELS = {"low": 1, "middle": 5, "medium": 5, "high": 9}
 
 
 @dataclass(frozen=True)
@@ -81,26 +80,20 @@ class Frame:
 
 
 def frame_of(parts: list[Part], wishes: Wishes, composer: Composer) -> Frame:
+    # Clauses that name a section, as in "chorus: rock", say nothing about the whole.
     words = "; ".join(c for c in re.split(r"[;；\n]", wishes.style) if not re.search("[:=：]", c))
     style, lines = understand(words), [line for part in parts for line in part.lines]
     own = wishes.reference and _own_reference(wishes.reference, composer)
     meter = _meter(wishes.meter, words, own)
-    tempo = wishes.tempo or (own and min(max(own.setting.tempo, SLOWEST), FASTEST))
-    if not tempo:
-        tempo = TEMPOS.get(style.name, TEMPOS["pop"]) * (
-            1 + TEMPO_PER_ENERGY * np.clip(style.energy, -0.6, 0.6)
-        )
-        tempo = round(tempo * (WALTZ_TEMPO_FACTOR if meter == WALTZ else 1))
+    tempo = wishes.tempo or _tempo(style, meter, own)
     said = " ".join(text_of(line.syllables) for line in lines)
     emotion = _emotion(wishes.emotion, style.description, said)
     asked = parse_key(wishes.key) if wishes.key else None
     key = (wishes.chords and key_of_chart(wishes.chords)) or asked
     is_sad = own.setting.is_minor if own and not wishes.emotion else EMOTIONS[emotion] == "negative"
     is_minor = key.is_minor if key else is_sad
-    is_mandarin = (
-        np.concatenate([line.prosody[:, TONE] for line in lines]).astype(bool).mean() > 0.5
-    )
-    language = LANGUAGES.index("mandarin" if is_mandarin else "english")
+    has_tone = np.concatenate([line.prosody[:, TONE] > 0 for line in lines])
+    language = LANGUAGES.index("mandarin" if has_tone.mean() > 0.5 else "english")
     setting = Setting(meter, int(is_minor), 0, round(tempo), emotion, language)
     outline = Outline(np.array([*map(len, lines)]), np.array([model_label(p.label) for p in parts]))
     reference = own or nearest_reference(composer.bank, outline, setting)
@@ -133,34 +126,6 @@ def nearest_reference(
     return min(bank, key=lambda reference: penalty(outline, reference.outline), default=None)
 
 
-def asked_classes(text: str, labels: list[str]) -> dict[str, np.ndarray]:
-    """For each label, a class of each attribute, or 0."""
-    names = {name: i for i, pair in enumerate(ATTRIBUTES.items()) for name in map(str.lower, pair)}
-    asked = {label: np.zeros(len(NAMES), int) for label in labels}
-    clauses = [clause.rpartition(":") for clause in re.split(r"[;\n]", text.lower())]
-    for section, _, settings in sorted(clauses, key=lambda clause: bool(clause[0])):
-        if section and label_of(section) not in asked:
-            raise NotelakeError(
-                f"--attribute names a {section.strip()}, and the lyrics have: {', '.join(asked)}."
-            )
-        for setting in filter(str.strip, settings.split(",")):
-            name, _, value = (
-                re.sub(r"[ -]+", "_", part.strip()) for part in setting.partition("=")
-            )
-            if name not in names:
-                raise NotelakeError(
-                    f"No attribute is called {name}. Choose from {', '.join(NAMES)}."
-                )
-            level = (LEVELS | {str(n): n for n in range(1, N_CLASSES + 1)}).get(value)
-            if not level:
-                raise NotelakeError(
-                    f"Give {name} as {name}=low, middle, high, or 1 to {N_CLASSES}."
-                )
-            for label in [label_of(section) or ""] if section else asked:
-                asked[label][names[name]] = level
-    return asked
-
-
 def _own_reference(song: Song, composer: Composer) -> Reference:
     if 2 * len(song.syllables) < len(song.melody.pitch):  # a title, or the words of one verse
         song = replace(song, syllables=())
@@ -169,6 +134,14 @@ def _own_reference(song: Song, composer: Composer) -> Reference:
     except NotelakeError as error:
         raise NotelakeError(f"{song.title} cannot be the reference: {error}.") from error
     return reference_of(lead, composer.edges)
+
+
+def _tempo(style: Style, meter: int, own: Reference | None) -> float:
+    if own:
+        return min(max(own.setting.tempo, SLOWEST), FASTEST)
+    mood = 1 + TEMPO_PER_ENERGY * np.clip(style.energy, -0.6, 0.6)
+    usual = TEMPOS.get(style.name, TEMPOS["pop"])
+    return round(usual * mood * (WALTZ_TEMPO_FACTOR if meter == WALTZ else 1))
 
 
 def _meter(asked: str | None, style: str, own: Reference | None) -> int:
@@ -181,11 +154,8 @@ def _meter(asked: str | None, style: str, own: Reference | None) -> int:
 
 def _emotion(asked: str | None, style: str, lyrics: str) -> int:
     """The writer's word comes first, then the style's mood, then the lyrics'."""
-    name = (
-        asked.strip().lower()
-        if asked
-        else "negative" * ("dark" in style) or "positive" * ("bright" in style)
-    )
+    mood = "negative" if "dark" in style else "positive" if "bright" in style else ""
+    name = asked.strip().lower() if asked else mood
     name = {"sad": "negative", "happy": "positive"}.get(name, name)
     if name not in EMOTIONS:
         raise NotelakeError(f"--emotion is {asked}. Choose from {', '.join(EMOTIONS[1:])}.")

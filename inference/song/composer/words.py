@@ -60,10 +60,8 @@ def phrases_of(line: Words, n_phrases: int) -> list[Words]:
     if n_phrases == 1:
         return [line]
     cuts = np.arange(1, len(line) - n_phrases + 2)
-    ends, is_held = (
-        line.prosody[cuts - 1, ENDS],
-        np.array([not line.syllables[i].text for i in cuts]),
-    )
+    ends = line.prosody[cuts - 1, ENDS]
+    is_held = np.array([not line.syllables[i].text for i in cuts])
     costs = np.abs(cuts * n_phrases / len(line) - 1) - 0.45 * (ends == ENDS_CLAUSE)
     costs += 9 * (np.maximum(cuts, (len(line) - cuts) / (n_phrases - 1)) > LONGEST_PHRASE)
     cut = int(cuts[np.argmin(costs + 2 * ((ends == IN_WORD) | is_held))])

@@ -9,7 +9,9 @@ import pytest
 from lakes import notelake
 from songs import saved
 
+from notelake.catalog.fingerprint import fingerprint
 from notelake.features.melody.lead import STRONG, WEAK, Notes
+from notelake.features.melody.likeness import KnownPieces, record_of
 from notelake.features.melody.prosody import STRESS, prosody_of
 from notelake.inference.song.composer.adapting import adapted
 from notelake.inference.song.composer.compose import compose_melody
@@ -23,8 +25,10 @@ from notelake.inference.song.sources import keep_sources
 from notelake.inference.song.writing import Desk, write_song
 from notelake.music.chord_files import parse_chart, spans_of_bars
 from notelake.music.keys import Key
+from notelake.music.piece import batch_of
 from notelake.music.score_reader import read_score
 from notelake.music.song import lyric_lines, text_of
+from notelake.music.song_midi import piece_of
 from notelake.support.errors import NotelakeError
 
 VERSE = "[Verse]\nI folded up the morning\nAnd set it on the stream\n"
@@ -108,7 +112,7 @@ def test_other_words_split_and_slur_the_notes_of_a_tune():
 
 def test_an_attribute_moves_the_section_that_it_names():
     low, high = (
-        compose_melody(VERSE + CHORUS, Wishes(attributes=f"Chorus: PM = {level}"))
+        compose_melody(VERSE + CHORUS, Wishes(attributes=f"Chorus： PM = {level}，"))
         for level in ("low", "9")
     )
     assert tunes_of(low)[0] == tunes_of(high)[0]
@@ -140,6 +144,21 @@ def test_the_melody_follows_given_chords_and_a_reference():
 def test_what_cannot_be_composed_is_named(lyrics, wishes, message):
     with pytest.raises(NotelakeError, match=message):
         compose_melody(lyrics, wishes)
+
+
+def test_a_melody_that_is_a_training_songs_is_written_again(monkeypatch):
+    first = compose_melody(VERSE + CHORUS)
+    trace = fingerprint(batch_of([piece_of(first)])).traces
+    composer = replace(load_composer(), prints=[record_of(trace)])
+    second = compose_melody(VERSE + CHORUS, composer=composer)
+    for song, is_known in ((first, True), (second, False)):
+        start_s = song.timeline.seconds(song.melody.start_q)
+        assert (
+            KnownPieces(composer.prints).shared_notes(start_s, song.melody.pitch).any() == is_known
+        )
+    monkeypatch.setattr("notelake.inference.song.composer.compose.MOST_REWRITES", 1)
+    with pytest.raises(NotelakeError, match="keeps writing tunes"):
+        compose_melody(VERSE + CHORUS, composer=composer)
 
 
 def test_the_starter_holds_no_path():
