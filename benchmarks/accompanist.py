@@ -29,7 +29,8 @@ from notelake.features.sag.codecs import load_codec
 from notelake.features.sag.conditions import FRAME_S, HOP, first_frame_from, roadmap_of
 from notelake.features.sag.mel_codec import N_BANDS
 from notelake.features.sag.samples import backing_gain
-from notelake.features.sag.shard_reader import open_sag_shards, read_window
+from notelake.features.sag.shard_reader import open_sag_shards
+from notelake.features.shard_samples import read_sample
 from notelake.features.shard_writer import write_shards
 from notelake.inference.measures.chords import chroma_f1
 from notelake.inference.measures.key import match_keys
@@ -233,7 +234,7 @@ def prompts(_, work, run):
         style_names(),
         open_sag_shards(work / "shards"),
     )
-    windows = (read_window(shards, int(row)) for row in shards.rows_of("train"))
+    windows = (read_sample(shards, int(row)) for row in shards.rows_of("train"))
     examples = [
         (timbre(window["latents"][:, window["mask"]]), styles.index(style))
         for window, about in windows

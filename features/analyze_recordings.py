@@ -41,9 +41,8 @@ def analyze_recordings(
     rows = snapshot.query(sql_files("queries")["analysis_inputs"], asked_pieces=chosen).to_pylist()
     due = [row for row in rows if row["inputs"] != _inputs(row)]
     retried = [row for row in rows if row["inputs"] == _inputs(row) and row["is_unseparated"]]
-    refusal = (
-        why_unusable(separator) if any(row["kind"] == "mix" for row in due + retried) else None
-    )
+    has_mixes = any(row["kind"] == "mix" for row in due + retried)
+    refusal = why_unusable(separator) if has_mixes else None
     due += [] if refusal else retried
 
     pending: list[pa.Table] = []

@@ -1,7 +1,8 @@
 """One recording's labels: those that were given, and the rest worked out from its sound."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, partial
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from ..support.store import Store
 from .audio.beats import beats_in
 from .audio.captions import describe_sections
 from .audio.chords import chords_in
-from .audio.hearing import Hearing, hear
+from .audio.hearing import hearing_of
 from .audio.key import local_keys_in
+from .audio.paths import nearest
 from .audio.pitch import track_of_labels, track_pitch
 from .audio.sections import find_audio_sections
 from .audio.separation import separate
@@ -45,16 +47,13 @@ def load_stems(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The vocal, mono, and the backing as (samples, channels), at 44.1 kHz and of one length."""
     parts = parts_of(manifest)
-    if any(part.role != MIX for part in parts):
-        vocal, backing = (
-            summed(store, [part for part in parts if part.role == role], SAMPLE_RATE, n)
-            for role, n in ((VOCAL, 1), (BACKING, n_channels))
-        )
-    else:
-        vocal, backing = (
-            read_audio(store.read(separated_name(piece_id, role)), n_channels=n)
-            for role, n in ((VOCAL, 1), (BACKING, n_channels))
-        )
+
+    def stem(role: str, n_channels: int) -> np.ndarray:
+        if all(part.role == MIX for part in parts):
+            return read_audio(store.read(separated_name(piece_id, role)), n_channels=n_channels)
+        return summed(store, [part for part in parts if part.role == role], SAMPLE_RATE, n_channels)
+
+    vocal, backing = stem(VOCAL, 1), stem(BACKING, n_channels)
     return np.pad(vocal[: len(backing), 0], (0, max(len(backing) - len(vocal), 0))), backing
 
 
@@ -64,56 +63,37 @@ def analyze_recording(store: Store, recording: Recording) -> Found:
     found: Found = {"stems": ("given", [])}
     if all(part.role == MIX for part in parts):
         if recording.refusal:
-            heard = _Heard(summed(store, parts, SAMPLE_RATE))
-            return _harmony_and_beats(heard, given) | _refused(recording.refusal)
+            spectra = partial(spectra_of, summed(store, parts, SAMPLE_RATE), SAMPLE_RATE)
+            return _harmony_and_beats(spectra, given) | _refused(recording.refusal)
         _separate(store, recording, parts)
         found["stems"] = ("demucs", [])
     vocal, backing = load_stems(store, recording.piece_id, recording.manifest, 1)
     if backing.std() <= QUIETEST_BACKING * vocal.std():
         found |= _refused(NO_BACKING)
-    heard = _Heard(backing)
-    found |= _harmony_and_beats(heard, given) | _voice(vocal, given)
+    spectra = cache(partial(spectra_of, backing, SAMPLE_RATE))  # full labels need none
+    found |= _harmony_and_beats(spectra, given) | _voice(vocal, given)
 
     def known(kind: str) -> list[Label]:
         return given.get(kind) or found.get(kind, ("", []))[1]
 
-    beats = with_downbeats(known("beats"), known("downbeats"))
+    beats = _with_downbeats(known("beats"), known("downbeats"))
     if "sections" not in given:
-        found["sections"] = (
-            "form",
-            find_audio_sections(heard.spectra, beats, known("vocal_notes")),
-        )
+        found["sections"] = "form", find_audio_sections(spectra(), beats, known("vocal_notes"))
     if recording.caption:
-        found["captions"] = ("metadata", [Label(0, np.inf, recording.caption)])
+        found["captions"] = "metadata", [Label(0, np.inf, recording.caption)]
     elif "captions" not in given and not all("\t" in s.text for s in known("sections")):
         captions = describe_sections(
-            heard.spectra, known("sections"), beats, known("keys"), recording.declared
+            spectra(), known("sections"), beats, known("keys"), recording.declared
         )
-        found["captions"] = ("described", captions)
+        found["captions"] = "described", captions
     return found
 
 
-def with_downbeats(beats: list[Label], downbeats: list[Label]) -> list[Label]:
+def _with_downbeats(beats: list[Label], downbeats: list[Label]) -> list[Label]:
+    if any(beat.value for beat in beats):
+        return beats
     times_s = {downbeat.start_s for downbeat in downbeats}
-    is_marked = any(beat.value for beat in beats)
-    return (
-        beats
-        if is_marked
-        else [beat._replace(value=float(beat.start_s in times_s)) for beat in beats]
-    )
-
-
-@dataclass
-class _Heard:
-    audio: np.ndarray
-
-    @cached_property
-    def hearing(self) -> Hearing:
-        return hear(self.audio, SAMPLE_RATE)
-
-    @cached_property
-    def spectra(self) -> Spectra:
-        return spectra_of(self.audio, SAMPLE_RATE)
+    return [beat._replace(value=float(beat.start_s in times_s)) for beat in beats]
 
 
 def _refused(reason: str) -> Found:
@@ -129,53 +109,43 @@ def _separate(store: Store, recording: Recording, parts: list[Part]) -> None:
             store.write(name, flac_bytes(stem / peak))
 
 
-def _harmony_and_beats(heard: _Heard, given: Labels) -> Found:
-    found: dict[str, list[Label]] = {}
-    if not any(beat.value for beat in given.get("beats", ())):
-        beats = beats_in(heard.hearing)
-        if "beats" in given:  # they stand, and only their bars are found
-            own_s = np.array([beat.start_s for beat in given["beats"]])
-            nearest = np.unique(
-                np.rint(np.interp(beats.downbeats_s, own_s, range(len(own_s)))).astype(int)
-            )
-            found["downbeats"] = [Label(time_s, time_s) for time_s in own_s[nearest].tolist()]
-        else:
-            pairs = zip(beats.times_s.tolist(), beats.is_downbeat.tolist(), strict=True)
-            found["beats"] = [
-                Label(time_s, time_s, "", float(is_down)) for time_s, is_down in pairs
-            ]
+def _harmony_and_beats(spectra: Callable[[], Spectra], given: Labels) -> Found:
+    has_bars = any(beat.value for beat in given.get("beats", ()))
+    if has_bars and {"chords", "keys"} <= given.keys():
+        return {}
+    hearing, found = hearing_of(spectra()), {}
+    beats = beats_in(hearing)
+    if "beats" not in given:
+        found["beats"] = _instants(beats.times_s, beats.is_downbeat)
+    elif not has_bars:  # the given beats stand, and only their bars are found
+        own_s = np.array([beat.start_s for beat in given["beats"]])
+        downbeats_s = own_s[np.unique(nearest(own_s, beats.downbeats_s)[0])]
+        found["downbeats"] = [Label(time_s, time_s) for time_s in downbeats_s.tolist()]
     if "chords" not in given:
-        found["chords"] = [
-            Label(c.start_s, c.end_s, harte(c.chord)) for c in chords_in(heard.hearing)
-        ]
+        chords = chords_in(hearing, beats)
+        found["chords"] = [Label(c.start_s, c.end_s, harte(c.chord)) for c in chords]
     if "keys" not in given:
-        found["keys"] = [
-            Label(k.start_s, k.end_s, str(k.key)) for k in local_keys_in(heard.hearing)
-        ]
+        found["keys"] = [Label(k.start_s, k.end_s, str(k.key)) for k in local_keys_in(hearing)]
     return {kind: ("listener", labels) for kind, labels in found.items()}
 
 
 def _voice(vocal: np.ndarray, given: Labels) -> Found:
     found: Found = {}
-    if not {"vocal_pitch", "vocal_notes"} <= given.keys():
-        labelled = given.get("vocal_pitch")
-        track = (
-            track_of_labels(labelled, len(vocal) / SAMPLE_RATE)
-            if labelled
-            else track_pitch(vocal, SAMPLE_RATE)
+    if {"vocal_pitch", "vocal_notes"} <= given.keys():
+        return found
+    if "vocal_pitch" in given:
+        track = track_of_labels(given["vocal_pitch"], len(vocal) / SAMPLE_RATE)
+    else:
+        track = track_pitch(vocal, SAMPLE_RATE)
+        found["vocal_pitch"] = (
+            "swift-f0",
+            _instants(track.times_s, track.pitch_hz * track.is_voiced),
         )
-        if "vocal_pitch" not in given:
-            frames = zip(
-                track.times_s.tolist(), (track.pitch_hz * track.is_voiced).tolist(), strict=True
-            )
-            found["vocal_pitch"] = ("swift-f0", [Label(t, t, "", hertz) for t, hertz in frames])
-        if "vocal_notes" not in given:
-            notes = zip(
-                *(column.tolist() for column in find_notes(vocal, SAMPLE_RATE, track)[:3]),
-                strict=True,
-            )
-            found["vocal_notes"] = (
-                "transcriber",
-                [Label(a, b, "", pitch) for a, b, pitch in notes],
-            )
+    if "vocal_notes" not in given:
+        notes = np.column_stack(find_notes(vocal, SAMPLE_RATE, track)).tolist()
+        found["vocal_notes"] = "transcriber", [Label(a, b, "", pitch) for a, b, pitch in notes]
     return found
+
+
+def _instants(times_s: np.ndarray, values: np.ndarray) -> list[Label]:
+    return [Label(t, t, "", value) for t, value in np.column_stack([times_s, values]).tolist()]

@@ -15,8 +15,9 @@ from ..features.sag import mel_codec
 from ..features.sag.codecs import STABLE_AUDIO, stable_audio_terms
 from ..features.sag.conditions import N_FRAMES
 from ..features.sag.frames import n_channels
-from ..features.sag.shard_reader import open_sag_shards, read_window
+from ..features.sag.shard_reader import open_sag_shards
 from ..features.shard_format import Shards
+from ..features.shard_samples import read_sample
 from ..models.sag.config import CONDITIONS, RECIPES, Recipe, SagConfig, Size, config_from
 from ..models.sag.diffusion import squared_errors
 from ..models.sag.network import Accompanist
@@ -26,6 +27,7 @@ from .sag_crops import Crop, Crops
 from .task import Batch, Loss, Setup, settings_as
 
 MIN_CONTEXT = 16
+FROM_MANIFEST = ("codec", "codec_folder", "codec_identity", "conditions_version")
 VALIDATION_SEED, FINAL_FRAMES, INTERIM_FRAMES = 0, 16_384, 4096
 N_SURVEYED_WINDOWS, N_SURVEYED_CROPS = 2000, 128
 
@@ -69,15 +71,13 @@ class SagTask:
         self.blocks: list[nn.Module] = list(network.blocks)
         self.learning_rate = recipe.learning_rate
         self.parents = [shards.provenance]
-        self.parents += [] if config.size else [stable_audio_terms("Stable Audio Open")]
+        if not config.size:
+            self.parents.append(stable_audio_terms("Stable Audio Open"))
         self.description: dict[str, Any] = {
             "name": setup.model,
             "config": asdict(config),
             "context": context,
-            **{
-                key: shards.manifest[key]
-                for key in ("codec", "codec_identity", "conditions_version")
-            },
+            **{key: shards.manifest.get(key) for key in FROM_MANIFEST},
         }
 
     def batch(self, number: int) -> Batch:
@@ -179,4 +179,4 @@ def _conditions(text: str, n_latents: int, recipe: Recipe) -> dict[str, tuple[in
 
 def _vocabulary(shards: Shards) -> list[str]:
     rows = shards.rows_of("train")[:N_SURVEYED_WINDOWS]  # they are shuffled
-    return vocabulary_of(p for row in rows for p in read_window(shards, int(row))[1]["prompts"])
+    return vocabulary_of(p for row in rows for p in read_sample(shards, int(row))[1]["prompts"])

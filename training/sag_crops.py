@@ -7,8 +7,8 @@ import numpy as np
 
 from ..features.sag.conditions import FRAME_S, N_FRAMES
 from ..features.sag.frames import frames_of
-from ..features.sag.shard_reader import read_window
 from ..features.shard_format import Shards
+from ..features.shard_samples import read_sample
 
 BACKWARD_SHARE = 0.5  # of the windows that open with an intro
 # Of other references. A section that is made again has both sides, and a long intro its own end.
@@ -40,16 +40,15 @@ class Crops:
         )
         order = np.lexsort((starts_s, pieces.astype(str)))
         self.rows, pieces, starts_s, lengths = (a[order] for a in (rows, pieces, starts_s, lengths))
-        gaps = (
-            np.where(pieces == np.roll(pieces, -1), np.roll(starts_s, -1) - starts_s, 0) / FRAME_S
-        )
+        has_next = pieces == np.roll(pieces, -1)
+        gaps = (np.roll(starts_s, -1) - starts_s) * has_next / FRAME_S
         self.spans = np.where(gaps > 0, gaps.round(), lengths)
         self.ends = np.cumsum(self.spans if n_frames < N_FRAMES else np.ones(len(rows)))
 
     def draw(self, seed: int, number: int) -> Crop:
         random, n = np.random.default_rng([seed, number]), self.n_frames
         place = np.searchsorted(self.ends, random.random() * self.ends[-1], "right")
-        window, about = read_window(self.shards, int(self.rows[place]))
+        window, about = read_sample(self.shards, int(self.rows[place]))
         first = int(min(random.integers(self.spans[place]), max(window["mask"].sum() - n, 0)))
         frames = slice(first, first + n)
         ids = window["prompt_ids"][frames]

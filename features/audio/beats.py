@@ -77,7 +77,7 @@ def _pulse(belief: np.ndarray, is_counted: np.ndarray) -> np.ndarray:
     change_costs = TEMPO_CHANGE_COST * changes + ROUNDING_COST * (steps > 0)
     change_costs = np.minimum(change_costs, TEMPO_JUMP_COST)
     costs = UNUSUAL_TEMPO_COST * np.log2(periods_s * USUAL_BPM / 60) ** 2
-    frames = _best_beats(scores, PERIODS, -costs * periods_s, change_costs)
+    frames = _best_beats(scores, -costs * periods_s, change_costs)
     periods = np.diff(frames)[is_counted[frames[1:]]]
     if len(periods):
         usual = np.percentile(periods, 50, weights=periods, method="inverted_cdf")
@@ -86,7 +86,7 @@ def _pulse(belief: np.ndarray, is_counted: np.ndarray) -> np.ndarray:
             costs += OTHER_LEVEL_COST * np.exp(
                 -0.5 * ((octaves - np.log2(level)) / LEVEL_WIDTH_OCTAVES) ** 2
             )
-        frames = _best_beats(scores, PERIODS, -costs * periods_s, change_costs)
+        frames = _best_beats(scores, -costs * periods_s, change_costs)
     return frames[is_counted[frames]]
 
 
@@ -101,28 +101,32 @@ def _downbeats(logits: np.ndarray) -> np.ndarray:
     return place[best_path(scores - [METER_COSTS[each] for each in meter], moves)] == 0
 
 
-@kernel
 def _best_beats(
-    scores: np.ndarray, periods: np.ndarray, period_scores: np.ndarray, change_costs: np.ndarray
+    scores: np.ndarray, period_scores: np.ndarray, change_costs: np.ndarray
 ) -> np.ndarray:
     """Dynamic programming over (the frame of a beat, the period that led to it)."""
-    n_frames, n_periods = len(scores), len(periods)
-    totals = np.empty((n_frames, n_periods))
-    came_from = np.full((n_frames, n_periods), -1, np.int8)
-    end_total, end_frame, end_period = -np.inf, 0, 0
-    for frame in range(n_frames):
-        for now in range(n_periods):
-            last = frame - periods[now]
-            best = 0.0 if last < 0 else -np.inf
-            for before in range(n_periods if last >= 0 else 0):
-                total = totals[last, before] - change_costs[now, before]
-                if total > best:
-                    best, came_from[frame, now] = total, before
-            totals[frame, now] = best + scores[frame] + period_scores[now]
-            if frame + periods[now] >= n_frames and totals[frame, now] > end_total:
-                end_total, end_frame, end_period = totals[frame, now], frame, now
+    totals = scores[:, None] + period_scores
+    came_from = np.full(totals.shape, -1, np.int8)
+    _add_best_pasts(totals, came_from, PERIODS, change_costs)
+    is_last = np.arange(len(scores))[:, None] + PERIODS >= len(scores)
+    frame, period = divmod(int(np.where(is_last, totals, -np.inf).argmax()), len(PERIODS))
     frames = []
-    while end_frame >= 0:
-        frames.append(end_frame)
-        end_frame, end_period = end_frame - periods[end_period], came_from[end_frame, end_period]
+    while frame >= 0:
+        frames.append(frame)
+        frame, period = frame - PERIODS[period], came_from[frame, period]
     return np.array(frames[::-1])
+
+
+@kernel
+def _add_best_pasts(
+    totals: np.ndarray, came_from: np.ndarray, periods: np.ndarray, change_costs: np.ndarray
+) -> None:
+    for frame in range(len(totals)):
+        for now in range(len(periods)):
+            last, best = frame - periods[now], -np.inf
+            if last >= 0:
+                for before in range(len(periods)):
+                    total = totals[last, before] - change_costs[now, before]
+                    if total > best:
+                        best, came_from[frame, now] = total, before
+                totals[frame, now] += best

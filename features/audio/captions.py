@@ -42,15 +42,13 @@ def describe_sections(
 
 
 def pace_and_key(section: Label, beats_s: np.ndarray, keys: Sequence[Label]) -> str:
-    own_s, middle_s = (
-        beats_s[(beats_s >= section.start_s) & (beats_s <= section.end_s)],
-        (section.start_s + section.end_s) / 2,
-    )
-    tempos = [60 / np.median(np.diff(own_s))] if len(own_s) > 1 else []
-    words = [f"{_word(PACES, tempo)} at {tempo:.0f} BPM" for tempo in tempos]
-    return ", ".join(
-        words + [f"in {key.text}" for key in keys if key.start_s <= middle_s < key.end_s]
-    )
+    own_s = beats_s[(beats_s >= section.start_s) & (beats_s <= section.end_s)]
+    middle_s = (section.start_s + section.end_s) / 2
+    words = [f"in {key.text}" for key in keys if key.start_s <= middle_s < key.end_s]
+    if len(own_s) > 1:
+        tempo = 60 / np.median(np.diff(own_s))
+        words.insert(0, f"{_word(PACES, tempo)} at {tempo:.0f} BPM")
+    return ", ".join(words)
 
 
 def _word(scale: Sequence[tuple[float, str]], value: float) -> str:

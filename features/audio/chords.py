@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from ...music.chords import QUALITIES, Chord
-from .beats import beats_in
+from .beats import Beats, beats_in
 from .hearing import Hearing, hear
 from .network import CHORD_QUALITIES, NO_CHORD
 from .paths import runs, steadiest_path
@@ -30,7 +30,8 @@ def recognize_chords(audio: np.ndarray, rate: int) -> list[TimedChord]:
     return chords_in(hear(audio, rate))
 
 
-def chords_in(hearing: Hearing) -> list[TimedChord]:
+def chords_in(hearing: Hearing, beats: Beats | None = None) -> list[TimedChord]:
+    """`beats` are those of the hearing, if they are known already."""
     if not hearing.seconds:
         return []
     scores = np.asarray(log_softmax(hearing.logits.chord, axis=1))
@@ -39,7 +40,7 @@ def chords_in(hearing: Hearing) -> list[TimedChord]:
     # A change comes just before a step: half-way from the last, or on a beat if one lies between.
     starts_s = np.maximum(np.arange(len(scores)) - 0.5, 0) / STEPS_PER_S
     costs = np.full(len(scores), CHANGE_COST)
-    beats_s = beats_in(hearing).times_s
+    beats_s = (beats or beats_in(hearing)).times_s
     steps = np.ceil(beats_s * STEPS_PER_S).astype(int)
     inside = (steps > 0) & (steps < len(scores))
     starts_s[steps[inside]], costs[steps[inside]] = beats_s[inside], CHANGE_ON_BEAT_COST

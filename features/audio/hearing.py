@@ -1,16 +1,13 @@
 """One pass of the listener over a recording, from which beats, chords and keys are all read."""
 
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file
 
-from .network import CONTEXT_STEPS, Logits, forward, network_inputs
-from .spectra import FRAMES_PER_STEP, spectra_of
+from .network import CONTEXT_STEPS, DATA, Logits, forward, network_inputs, weights_in
+from .spectra import FRAMES_PER_STEP, Spectra, spectra_of
 
-WEIGHTS_PATH = Path(__file__).parent / "data" / "listener.safetensors"
+WEIGHTS_PATH = DATA / "listener.safetensors"
 STEPS_AT_ONCE = 1500
 AUDIBLE_LEVEL = 0.01  # 40 dB below the loud passages
 
@@ -32,7 +29,10 @@ class Hearing:
 
 def hear(audio: np.ndarray, rate: int) -> Hearing:
     """Audio is (samples,) or (samples, channels), at any rate and level."""
-    spectra = spectra_of(audio, rate)
+    return hearing_of(spectra_of(audio, rate))
+
+
+def hearing_of(spectra: Spectra) -> Hearing:
     margin = CONTEXT_STEPS * FRAMES_PER_STEP
     bands = np.pad(spectra.bands, ((margin, margin), (0, 0)))
     pitches = np.pad(spectra.pitches, ((CONTEXT_STEPS, CONTEXT_STEPS), (0, 0)))
@@ -41,13 +41,8 @@ def hear(audio: np.ndarray, rate: int) -> Hearing:
         end = start + STEPS_AT_ONCE + 2 * CONTEXT_STEPS
         frames = slice(start * FRAMES_PER_STEP, end * FRAMES_PER_STEP)
         inputs = network_inputs(bands[frames], pitches[start:end])
-        beat, downbeat, *harmony = forward(_weights(), *inputs)
+        beat, downbeat, *harmony = forward(weights_in(WEIGHTS_PATH), *inputs)
         harmony = [each[CONTEXT_STEPS:-CONTEXT_STEPS] for each in harmony]
         parts.append([beat[margin:-margin], downbeat[margin:-margin], *harmony])
     logits = Logits(*(np.concatenate(each, dtype=float) for each in zip(*parts, strict=True)))
     return Hearing(logits, spectra.level, spectra.seconds)
-
-
-@cache
-def _weights() -> dict[str, np.ndarray]:
-    return {name: weight.astype(np.float32) for name, weight in load_file(WEIGHTS_PATH).items()}

@@ -5,14 +5,18 @@ torch and run without it. Time wraps around: callers leave CONTEXT_STEPS of sile
 """
 
 from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from safetensors.numpy import load_file
 
 from .spectra import FRAMES_PER_STEP, N_BANDS, N_OCTAVES
 
 Array = Any  # of NumPy or of torch
 
+DATA = Path(__file__).parent / "data"
 CHORD_QUALITIES = (
     *("maj", "min", "7", "maj7", "min7", "sus2", "sus4"),
     *("dim", "aug", "dim7", "hdim7", "maj6", "min6"),
@@ -32,6 +36,11 @@ class Logits(NamedTuple):
     bass: Array  # (steps, 12)
     key: Array  # (steps, 24): major, then minor
     notes: Array  # (steps, 12), the pitch classes that sound
+
+
+@cache
+def weights_in(path: Path) -> dict[str, np.ndarray]:
+    return {name: weight.astype(np.float32) for name, weight in load_file(path).items()}
 
 
 def layer_shapes() -> dict[str, tuple[int, int]]:

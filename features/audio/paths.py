@@ -1,46 +1,45 @@
-"""The best sequence of states through frames of scores."""
+"""The best sequence of states through frames of scores, and other small tools for such frames."""
 
 import numpy as np
 
 from ...support.jit import kernel
 
 
-@kernel
 def best_path(scores: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """Viterbi, for log scores of (frames, states) and of moves (from, to)."""
-    n_frames, n_states = scores.shape
-    came_from = np.zeros((n_frames, n_states), np.int16)
-    totals = scores[0].copy()
-    for frame in range(1, n_frames):
-        best = np.full(n_states, -np.inf)
-        for before in range(n_states):
-            for state in range(n_states):
-                total = totals[before] + moves[before, state]
-                if total > best[state]:
-                    best[state], came_from[frame, state] = total, before
-        totals = best + scores[frame]
-    path = np.full(n_frames, totals.argmax())
-    for frame in range(n_frames - 1, 0, -1):
-        path[frame - 1] = came_from[frame, path[frame]]
-    return path
+    """Viterbi, for log scores of (frames, states) and of moves (from, to). A frame is a beat."""
+    came_from, totals = np.zeros(scores.shape, np.int16), scores[0]
+    for frame in range(1, len(scores)):
+        ways = totals[:, None] + moves
+        came_from[frame], totals = ways.argmax(0), ways.max(0) + scores[frame]
+    return _traced_back(came_from, totals)
 
 
-@kernel
 def steadiest_path(scores: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
     """The same, in linear time, where any change of state into a frame has that frame's cost."""
-    n_frames, n_states = scores.shape
-    came_from = np.zeros((n_frames, n_states), np.int16)
-    totals = scores[0].copy()
-    for frame in range(1, n_frames):
-        leader = totals.argmax()
+    came_from, totals = np.zeros(scores.shape, np.int16), scores[0].astype(float)
+    _go_steadily(np.ascontiguousarray(scores, float), change_costs, totals, came_from)
+    return _traced_back(came_from, totals)
+
+
+@kernel
+def _go_steadily(
+    scores: np.ndarray, change_costs: np.ndarray, totals: np.ndarray, came_from: np.ndarray
+) -> None:
+    for frame in range(1, len(scores)):
+        leader = 0
+        for state in range(len(totals)):
+            leader = state if totals[state] > totals[leader] else leader
         changed = totals[leader] - change_costs[frame]
-        for state in range(n_states):
+        for state in range(len(totals)):
             came_from[frame, state] = state if totals[state] >= changed else leader
             totals[state] = max(totals[state], changed) + scores[frame, state]
-    path = np.full(n_frames, totals.argmax())
-    for frame in range(n_frames - 1, 0, -1):
-        path[frame - 1] = came_from[frame, path[frame]]
-    return path
+
+
+def _traced_back(came_from: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    path = [int(totals.argmax())]
+    for frame in range(len(came_from) - 1, 0, -1):
+        path.append(came_from.item(frame, path[-1]))
+    return np.array(path[::-1])
 
 
 def runs(path: np.ndarray) -> list[tuple[int, int, int]]:
@@ -48,3 +47,11 @@ def runs(path: np.ndarray) -> list[tuple[int, int, int]]:
     starts = [0, *(np.flatnonzero(np.diff(path)) + 1).tolist()]
     ends = [*starts[1:], len(path)]
     return [(start, end, int(path[start])) for start, end in zip(starts, ends, strict=True)]
+
+
+def nearest(events_s: np.ndarray, times_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each time, the nearest of the rising events and how far away it is."""
+    if not len(events_s):
+        return np.zeros(len(times_s), int), np.full(len(times_s), np.inf)
+    places = np.searchsorted((events_s[1:] + events_s[:-1]) / 2, times_s)
+    return places, np.abs(events_s[places] - times_s)

@@ -1,12 +1,13 @@
 """The sections of a song, from the phrases and repeats of its voice and the changes in its backing."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from ...music.form import find_sections
 from ...music.label_files import Label
-from ...music.song import Song, one_voice
+from ...music.song import Section, Song, one_voice
 from ...music.tracked_timeline import timeline_of_beats
 from .spectra import FRAMES_PER_S, Spectra
 
@@ -21,19 +22,15 @@ FREE_BEAT_S = 0.5  # stands in where no beat is heard
 
 def find_audio_sections(backing: Spectra, beats: list[Label], notes: list[Label]) -> list[Label]:
     """They cover the recording. `notes` are those of the voice."""
-    times_s = (
-        np.array([beat.start_s for beat in beats]) if len(beats) > 1 else np.array([0, FREE_BEAT_S])
-    )
-    timeline, origin_q = timeline_of_beats(
-        times_s, np.array([b.value for b in beats]), backing.seconds
-    )
-    origin_s = timeline.seconds(origin_q)
-    bar_lines_s = np.clip(timeline.seconds(timeline.bar_starts_q) - origin_s, 0, backing.seconds)
+    times_s = np.array([beat.start_s for beat in beats] if len(beats) > 1 else [0, FREE_BEAT_S])
+    is_downbeat = np.array([beat.value for beat in beats])
+    timeline, origin_q = timeline_of_beats(times_s, is_downbeat, backing.seconds)
+    origin_s, bar_lines_s = timeline.seconds(origin_q), timeline.seconds(timeline.bar_starts_q)
+    bar_s = float(np.median(np.diff(bar_lines_s)))
+    bar_lines_s = np.clip(bar_lines_s - origin_s, 0, backing.seconds)
     frames = np.minimum(bar_lines_s[:-1] * FRAMES_PER_S, len(backing.bands) - 1).astype(int)
-    power = (
-        np.add.reduceat(backing.bands**2, frames)
-        / np.diff(frames, append=len(backing.bands)).clip(1)[:, None]
-    )
+    n_frames = np.diff(frames, append=len(backing.bands)).clip(1)
+    power = np.add.reduceat(backing.bands**2, frames) / n_frames[:, None]  # (bars, bands)
     change = _changes(np.log(power + 1e-4 * power.mean() + 1e-12))
 
     notes = [note for note in notes if note.start_s < backing.seconds]
@@ -42,29 +39,29 @@ def find_audio_sections(backing: Spectra, beats: list[Label], notes: list[Label]
         labels |= {0: "intro", max(labels): "outro"} if len(labels) > 2 else {}
     else:
         start_s, end_s, _, pitch = map(np.array, zip(*notes, strict=True))
-        melody = one_voice(
-            timeline.quarters(start_s + origin_s),
-            timeline.quarters(end_s + origin_s),
-            np.rint(pitch),
-        )
-        sung = find_sections(Song(timeline, melody), change=change)
-        labels = {0: "intro"} | {s.first_bar + s.n_bars: "outro" for s in sung[-1:]}
-        usual = np.concatenate([power[s.first_bar : s.first_bar + s.n_bars] for s in sung]).mean(
-            axis=0
-        )
-        for before, after in pairwise(sung):
-            if len(between := power[before.first_bar + before.n_bars : after.first_bar]):
-                labels[after.first_bar - len(between)] = _unsung_label(between.mean(axis=0), usual)
-        labels |= {section.first_bar: section.label for section in sung}
-
-    # Less than a bar at either end belongs to its neighbour.
-    bar_s = np.median(np.diff(timeline.seconds(timeline.bar_starts_q)))
+        start_q, end_q = (timeline.quarters(each + origin_s) for each in (start_s, end_s))
+        song = Song(timeline, one_voice(start_q, end_q, np.rint(pitch)))
+        labels = _labels_by_bar(find_sections(song, change=change), power)
     starts = [(float(bar_lines_s[bar]), labels[bar]) for bar in sorted(labels)]
-    starts = starts[:1] + [start for start in starts[1:] if start[0] < backing.seconds - bar_s]
-    starts = (
-        [(0.0, starts[1][1]), *starts[2:]] if len(starts) > 1 and starts[1][0] < bar_s else starts
-    )
-    ends_s = [*(start_s for start_s, _ in starts[1:]), backing.seconds]
+    return _covering(starts, backing.seconds, bar_s)
+
+
+def _labels_by_bar(sung: Sequence[Section], power: np.ndarray) -> dict[int, str]:
+    """For the first bars of the sung sections, and of the stretches around them."""
+    labels = {0: "intro", sung[-1].first_bar + sung[-1].n_bars: "outro"}
+    usual = np.concatenate([power[s.first_bar : s.first_bar + s.n_bars] for s in sung]).mean(axis=0)
+    for before, after in pairwise(sung):
+        if len(between := power[before.first_bar + before.n_bars : after.first_bar]):
+            labels[after.first_bar - len(between)] = _unsung_label(between.mean(axis=0), usual)
+    return labels | {section.first_bar: section.label for section in sung}
+
+
+def _covering(starts: list[tuple[float, str]], seconds: float, bar_s: float) -> list[Label]:
+    """Less than a bar at either end belongs to its neighbour."""
+    starts = starts[:1] + [start for start in starts[1:] if start[0] < seconds - bar_s]
+    if len(starts) > 1 and starts[1][0] < bar_s:
+        starts = [(0.0, starts[1][1]), *starts[2:]]
+    ends_s = [*(start_s for start_s, _ in starts[1:]), seconds]
     return [
         Label(start_s, end_s, label) for (start_s, label), end_s in zip(starts, ends_s, strict=True)
     ]
@@ -82,10 +79,8 @@ def _changes(bars: np.ndarray) -> np.ndarray:
 def _clear_changes(change: np.ndarray) -> list[int]:
     bars = [0, len(change) - 1]
     for bar in np.argsort(-change).tolist():
-        if (
-            change[bar] > CLEAR_CHANGE
-            and min(abs(bar - other) for other in bars) >= MIN_UNSUNG_BARS
-        ):
+        is_apart = min(abs(bar - other) for other in bars) >= MIN_UNSUNG_BARS
+        if is_apart and change[bar] > CLEAR_CHANGE:
             bars.append(bar)
     return [0, *bars[2:]]
 

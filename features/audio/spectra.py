@@ -10,6 +10,7 @@ from scipy.fft import rfft
 
 from ...music.audio import mono, resample
 from ...support.errors import NotelakeError
+from .pitch import hertz_of
 
 RATE = 16_000
 FRAMES_PER_S = 50
@@ -86,7 +87,7 @@ def _filtered(windows: np.ndarray, filters: np.ndarray) -> np.ndarray:
 
 def _tuning_semitones(windows: np.ndarray) -> float:
     """How far the spectral peaks lie from A = 440 Hz, as a mean around the circle."""
-    low, high = (_hertz(np.array(TUNING_PITCHES)) * PITCH_WINDOW / RATE).astype(int)
+    low, high = (hertz_of(np.array(TUNING_PITCHES)) * PITCH_WINDOW / RATE).astype(int)
     sample = windows[:: max(4, len(windows) // MAX_TUNING_WINDOWS)]
     logs = np.log(np.concatenate(list(_magnitudes(sample)))[:, low - 1 : high + 1] + 1e-9)
     below, middle, above = logs[:, :-2], logs[:, 1:-1], logs[:, 2:]
@@ -97,10 +98,6 @@ def _tuning_semitones(windows: np.ndarray) -> float:
     return float(np.angle(np.exp(middle[peaks] + 2j * np.pi * semitones).sum()) / (2 * np.pi))
 
 
-def _hertz(pitch: np.ndarray) -> np.ndarray:
-    return 440 * 2 ** ((pitch - 69) / 12)
-
-
 @cache
 def _band_filters() -> np.ndarray:
     centres_hz = np.geomspace(30 + 200, 7400 + 200, N_BANDS) - 200  # linear below about 200 Hz
@@ -109,7 +106,7 @@ def _band_filters() -> np.ndarray:
 
 @cache
 def _pitch_filters(tuning_semitones: float) -> np.ndarray:
-    centres_hz = _hertz(LOWEST_PITCH + tuning_semitones + np.arange(N_PITCHES))
+    centres_hz = hertz_of(LOWEST_PITCH + tuning_semitones + np.arange(N_PITCHES))
     return _triangles(centres_hz, 0.7 * np.gradient(centres_hz), PITCH_WINDOW)
 
 

@@ -7,6 +7,7 @@ from scipy.fft import fft, rfft
 from scipy.sparse import csr_array
 
 from ...music.audio import SAMPLE_RATE, resample
+from .pitch import hertz_of
 
 HOP, N_KEPT = 512, 4
 N_BINS = 128  # one for each MIDI pitch
@@ -37,13 +38,12 @@ def top_pitches(samples: np.ndarray) -> np.ndarray:
 def _kernels() -> csr_array:
     """Brown and Puckette's spectral kernels, with the high-pass folded in."""
     rate = SAMPLE_RATE / DECIMATION
-    hertz = 440 * 2 ** ((np.arange(LOWEST_PITCH, N_BINS) - 69) / 12)
+    hertz = hertz_of(np.arange(LOWEST_PITCH, N_BINS))
     hertz = hertz[hertz < 0.45 * rate, None]
     place, lengths = np.arange(WINDOW) - WINDOW // 2, rate / hertz / (2 ** (1 / 12) - 1)
     taper = np.cos(np.pi * place / lengths) ** 2 * (np.abs(place) < lengths / 2) / lengths
-    spectra = np.asarray(fft(taper * np.exp(2j * np.pi * hertz * place / rate)))[
-        :, : WINDOW // 2 + 1
-    ].conj()
+    waves = taper * np.exp(2j * np.pi * hertz * place / rate)
+    spectra = np.asarray(fft(waves))[:, : WINDOW // 2 + 1].conj()
     spectra[np.abs(spectra) < 0.01 * np.abs(spectra).max(axis=1, keepdims=True)] = 0
     gain = (1 + (HIGH_PASS_HZ / hertz) ** 4) ** -0.5  # a second-order Butterworth filter's
     return csr_array((spectra * gain).astype(np.complex64))

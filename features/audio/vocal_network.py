@@ -5,17 +5,14 @@ Like the listener, they are written so that one definition is fitted with torch 
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file
 
-from .network import Array
+from .network import DATA, Array, weights_in
 from .spectra import N_BANDS
 
-WEIGHTS_PATH = Path(__file__).parent / "data" / "vocal.safetensors"
+WEIGHTS_PATH = DATA / "vocal.safetensors"
 COMPRESSION = 300.0  # magnitudes count logarithmically down to 50 dB below the loud passages
 STEPS_PER_BEAT, BINS_PER_STEP = 4, 6  # 24 bins divide a beat into sixteenths and into triplets
 BINS_PER_BEAT = STEPS_PER_BEAT * BINS_PER_STEP
@@ -45,7 +42,7 @@ class Network:
 
     def __call__(self, x: Array, weights: Mapping[str, Array] | None = None, xp: Any = np) -> Array:
         """From (..., time, inputs) to logits. `xp` is the module that the arrays belong to."""
-        known = weights or _weights()
+        known = weights or weights_in(WEIGHTS_PATH)
         relu = getattr(xp, "relu", lambda x: np.maximum(x, 0))
 
         def dense(layer: str, x: Array) -> Array:
@@ -100,8 +97,3 @@ def rhythm_inputs(notes: np.ndarray, n_steps: int, period_s: float) -> np.ndarra
     inputs[:, :-1] = np.column_stack([*columns, 0.5 * is_sounding]).reshape(n_steps, -1)
     inputs[:, -1] = 2 * np.log2(np.clip(60 / period_s, *KNOWN_BPM) / 110)
     return inputs
-
-
-@cache
-def _weights() -> dict[str, np.ndarray]:
-    return {name: weight.astype(np.float32) for name, weight in load_file(WEIGHTS_PATH).items()}

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import binary_closing, median_filter
-from scipy.signal import find_peaks
 from scipy.special import expit
 
 from .paths import runs, steadiest_path
@@ -93,11 +92,10 @@ def _notes(spectra: Spectra, pitch: PitchTrack) -> list[tuple[float, float, floa
             frames = slice(first + begin, first + end)
             for a, b, held in _held_pitches(sung[frames], frame_s):
                 from_s, to_s = (times_s[frames][0] + (at - 0.5) * frame_s for at in (a, b))
-                notes.append(
-                    (start_s, to_s, held, belief)
-                    if is_syllable and not a
-                    else (max(from_s, 0), to_s, held, 0.0)
-                )
+                if is_syllable and a == 0:
+                    notes.append((start_s, to_s, held, belief))
+                else:
+                    notes.append((max(from_s, 0), to_s, held, 0.0))
             belief = 0.0
     return notes
 
@@ -108,11 +106,22 @@ def _syllables(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     bands = np.pad(spectra.bands, ((margin, margin), (0, 0)))
     belief = expit(SYLLABLES(syllable_inputs(bands))[margin:-margin, 0])
     belief = np.pad(belief, 1)
-    distance = SHORTEST_SYLLABLE_S * FRAMES_PER_S
-    peaks = find_peaks(belief, FAINTEST_SYLLABLE, distance=distance)[0]
+    peaks = _peaks(belief)
     near = peaks[:, None] + np.arange(-1, 2)
     centres = (belief[near] ** 2 * near).sum(axis=1) / (belief[near] ** 2).sum(axis=1)
     return np.maximum(centres - 1, 0) / FRAMES_PER_S, belief[peaks]
+
+
+def _peaks(belief: np.ndarray) -> np.ndarray:
+    """As scipy.signal.find_peaks, which takes a second to import. Higher peaks displace near ones."""
+    inner, reach = belief[1:-1], round(SHORTEST_SYLLABLE_S * FRAMES_PER_S) - 1
+    is_peak = np.pad(
+        (inner > belief[:-2]) & (inner >= belief[2:]) & (inner >= FAINTEST_SYLLABLE), 1
+    )
+    for peak in sorted(np.flatnonzero(is_peak), key=lambda frame: -belief[frame]):
+        if is_peak[peak]:
+            is_peak[max(peak - reach, 0) : peak] = is_peak[peak + 1 : peak + reach + 1] = False
+    return np.flatnonzero(is_peak)
 
 
 def _held_pitches(sung: np.ndarray, frame_s: float) -> list[tuple[int, int, float]]:

@@ -66,36 +66,61 @@ def following_pulse(
     return make_smoothing_spline(counts, frames / FRAMES_PER_S, lam=freedom.stiffness)(counts)
 
 
-@kernel
 def _steadiest(scores: np.ndarray, periods: np.ndarray) -> tuple[float, float, float]:
     """The best total, with its period and its first frame."""
-    best = (-np.inf, 0.0, 0.0)
-    padded = np.concatenate((scores, np.zeros(int(periods.max()) + 2, scores.dtype)))
-    for period in periods:
-        totals = np.zeros(int(period) + 1)
-        for beat in range(int(len(scores) / period) + 1):
-            start = round(beat * period)
-            for first in range(len(totals)):
-                totals[first] += padded[start + first]
-        if totals.max() * period > best[0]:
-            best = (totals.max() * period, period, float(totals.argmax()))
-    return best
+    longest = int(periods.max())
+    totals = np.where(np.arange(longest + 1) <= periods[:, None], 0.0, -np.inf)
+    _add_beats(totals, np.pad(scores, (0, longest + 2)), len(scores), periods)
+    totals *= periods[:, None]
+    row, first = divmod(int(totals.argmax()), longest + 1)
+    return totals[row, first], periods[row], first
 
 
 @kernel
+def _add_beats(totals: np.ndarray, scores: np.ndarray, n_frames: int, periods: np.ndarray) -> None:
+    """`totals` are by period and first frame."""
+    for row in range(len(periods)):
+        for beat in range(int(n_frames / periods[row]) + 1):
+            start = round(beat * periods[row])
+            for first in range(totals.shape[1]):
+                totals[row, first] += scores[start + first]
+
+
 def _best_beats(
     scores: np.ndarray, periods: np.ndarray, change_costs: np.ndarray, slip_costs: np.ndarray
 ) -> np.ndarray:
-    """Dynamic programming over (the frame of a beat, the period that leads on from it).
+    """Dynamic programming over (the frame of a beat, the period that leads on from it)."""
+    longest = int(periods[-1] * (1 + LONGEST_SLIP)) + 2
+    totals = np.repeat([0, -np.inf], longest * len(periods)).reshape(-1, len(periods))
+    gaps, steps = np.zeros(scores.shape, np.int16), np.zeros(scores.shape, np.int8)
+    frame, now = _search(
+        scores, periods, change_costs, slip_costs, totals, np.zeros(totals.shape), gaps, steps
+    )
+    frames = [frame]
+    while gaps[frame, now]:
+        frame, now = frame - int(gaps[frame, now]), now - int(steps[frame, now])
+        frames.append(frame)
+    return np.array(frames[::-1])
 
-    Each state keeps the part of a frame by which its best path missed it, so that any tempo can hold.
+
+@kernel
+def _search(
+    scores: np.ndarray,
+    periods: np.ndarray,
+    change_costs: np.ndarray,
+    slip_costs: np.ndarray,
+    totals: np.ndarray,
+    parts: np.ndarray,
+    gaps: np.ndarray,
+    steps: np.ndarray,
+) -> tuple[int, int]:
+    """Gives the last state, and leaves the way back to each in `gaps` and `steps`.
+
+    `totals` and `parts` are rings of the frames to come. The second holds the part of a frame by
+    which a state's best path missed it, so that any tempo can hold.
     """
     n_frames, n_periods = scores.shape
-    longest, reach = int(periods[-1] * (1 + LONGEST_SLIP)) + 2, len(change_costs) - 1
-    totals = np.full((2 * longest, n_periods), -np.inf)  # a ring of the frames to come
-    totals[:longest] = 0
-    parts = np.zeros(totals.shape)
-    gaps, steps = np.zeros(scores.shape, np.int16), np.zeros(scores.shape, np.int8)
+    reach = len(change_costs) - 1
     best_total, frame, now = -np.inf, 0, 0
     for at in range(n_frames):
         here = at % len(totals)
@@ -119,8 +144,4 @@ def _best_beats(
                 if total - cost > totals[there, old]:
                     totals[there, old], parts[there, old] = total - cost, 0
                     gaps[at + slipped, old], steps[at + slipped, old] = slipped, 0
-    frames = [frame]
-    while gaps[frame, now]:
-        frame, now = frame - gaps[frame, now], now - steps[frame, now]
-        frames.append(frame)
-    return np.array(frames[::-1])
+    return frame, now

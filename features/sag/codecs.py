@@ -10,11 +10,13 @@ import numpy as np
 
 from ...music.audio import SAMPLE_RATE
 from ...support.errors import NotelakeError
+from ...support.progress import progress
 from ...support.provenance import Provenance, digest, part_provenance
 from . import mel_codec
 from .conditions import HOP
 
 STABLE_AUDIO = "stabilityai/stable-audio-open-1.0"
+NAMED_CODECS = ("mel", "sao")  # any other is a folder
 FRAMES_AT_ONCE, CONTEXT_FRAMES = 256, 32  # the autoencoder hears about ten frames either way
 
 
@@ -110,16 +112,13 @@ def _in_chunks(
     """A whole song at once would take tens of gigabytes. `n_in` and `n_out` are steps in a frame."""
     import torch
 
-    parts = []
-    with torch.inference_mode():
-        for first in range(0, data.shape[1] // n_in, FRAMES_AT_ONCE):
+    parts, firsts = [], range(0, data.shape[1] // n_in, FRAMES_AT_ONCE)
+    with torch.inference_mode(), progress("Autoencoding", len(firsts)) as advance:
+        for first in firsts:
             start = max(first - CONTEXT_FRAMES, 0)
             chunk = data[None, :, start * n_in : (first + FRAMES_AT_ONCE + CONTEXT_FRAMES) * n_in]
             made = run(torch.tensor(chunk, dtype=network.dtype, device=network.device))[0]
-            parts.append(
-                made[:, (first - start) * n_out :][:, : FRAMES_AT_ONCE * n_out]
-                .float()
-                .cpu()
-                .numpy()
-            )
+            own = made[:, (first - start) * n_out :][:, : FRAMES_AT_ONCE * n_out]
+            parts.append(own.float().cpu().numpy())
+            advance()
     return np.concatenate(parts, axis=1)

@@ -15,6 +15,7 @@ from ...music.chords import harte, parse_chord
 from ...music.label_files import Label
 from ...music.song import Song
 from ..audio import top_pitches as cqt
+from ..audio.paths import nearest
 from ..audio.pitch import track_pitch
 
 VERSION = 1
@@ -125,12 +126,10 @@ def roadmap_of(
 
 def window_starts(roadmap: Roadmap) -> list[int]:
     """In frames: the first whose centre lies in each section."""
-    starts_s = [
-        start_s
-        for section in roadmap.sections
-        for n in [math.ceil((section.end_s - section.start_s) / LONGEST_STEP_S)]
-        for start_s in np.linspace(section.start_s, section.end_s, n, endpoint=False)
-    ]
+    starts_s = []
+    for section in roadmap.sections:
+        n_windows = math.ceil((section.end_s - section.start_s) / LONGEST_STEP_S)
+        starts_s.extend(np.linspace(section.start_s, section.end_s, n_windows, endpoint=False))
     frames = set(map(first_frame_from, starts_s))
     return sorted(frame for frame in frames if (frame + 0.5) * FRAME_S < roadmap.seconds)
 
@@ -146,7 +145,7 @@ def conditions(roadmap: Roadmap, first_frame: int) -> Conditions:
     frames_s, fine_s = centres_s(N_FRAMES), centres_s(N_RHYTHM_FRAMES)
     mask = frames_s < roadmap.seconds
     rhythm = [
-        np.exp(-0.5 * (_nearest(times_s, fine_s)[1] / BEAT_SPREAD_S) ** 2)
+        np.exp(-0.5 * (nearest(times_s, fine_s)[1] / BEAT_SPREAD_S) ** 2)
         * (fine_s < roadmap.seconds)
         for times_s in (roadmap.beats_s, roadmap.downbeats_s)
     ]
@@ -163,12 +162,10 @@ def conditions(roadmap: Roadmap, first_frame: int) -> Conditions:
     forwards = (prompt_ids == 0) & (len(sections) > 1)
     backwards = (prompt_ids == 1) & mask & (sections[0].label == "intro")
 
-    frame, away_s = _nearest(roadmap.pitch_s, pitch_s := centres_s(N_PITCH_FRAMES))
-    hertz = (
-        np.append(roadmap.pitch_hz, 0)[frame]
-        * (away_s < LONGEST_PITCH_GAP_S)
-        * (pitch_s < roadmap.seconds)
-    )
+    pitch_s = centres_s(N_PITCH_FRAMES)
+    frame, away_s = nearest(roadmap.pitch_s, pitch_s)
+    is_sung = (away_s < LONGEST_PITCH_GAP_S) & (pitch_s < roadmap.seconds)
+    hertz = np.append(roadmap.pitch_hz, 0)[frame] * is_sung
     scaled = np.log(np.maximum(hertz, LOWEST_HZ) / LOWEST_HZ) / np.log(HIGHEST_HZ / LOWEST_HZ)
     return Conditions(
         np.array(rhythm, np.float16),
@@ -187,14 +184,6 @@ def window_of(frames: np.ndarray, first: int, n: int = N_FRAMES) -> np.ndarray:
     """Padded with zeros, never stretched."""
     window = frames[:, first : first + n]
     return np.pad(window, ((0, 0), (0, n - window.shape[1])))
-
-
-def _nearest(events_s: np.ndarray, times_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each time, the nearest event and how far away it is."""
-    if not len(events_s):
-        return np.zeros(len(times_s), int), np.full(len(times_s), np.inf)
-    nearest = np.searchsorted((events_s[1:] + events_s[:-1]) / 2, times_s)
-    return nearest, np.abs(events_s[nearest] - times_s)
 
 
 def _prompted(sections: list[Label], captions: list[Label], seconds: float) -> list[Prompted]:

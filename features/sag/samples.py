@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from ..analyze_recordings import PIECES_PER_QUERY, analyze_recordings, labels_by
 from ..recording_analysis import Labels, load_stems
 from ..shard_format import Encoded, ShardJob, sample
 from ..spills import gathered, spilled_before, write_spill
-from .codecs import load_codec, vocal_latents
+from .codecs import NAMED_CODECS, load_codec, vocal_latents
 from .conditions import FRAME_S, HOP, VERSION, conditions, roadmap_of, window_of, window_starts
 
 BACKING_RMS = 0.1  # of the frames that sound, so that a quiet stem and a loud one teach the same
@@ -55,11 +54,8 @@ def sag_job(
         raise NotelakeError(
             "The split has no recordings. Ingest some, or run `notelake render`, and split again."
         )
-    codec = (
-        str(Path(codec).absolute())
-        if codec not in ("mel", "sao") and Path(codec).is_dir()
-        else codec
-    )
+    if codec not in NAMED_CODECS and Path(codec).is_dir():
+        codec = str(Path(codec).absolute())  # for workers, and for whoever plays the result
     loaded, lake = load_codec(codec), snapshot.lake
     with workers(scheduler) as pool, threadpool_limits(1, "blas"):
         refused = analyze_recordings(snapshot, pieces.select(["piece_id"]), separator, pool).refused
@@ -84,11 +80,10 @@ def sag_job(
         "n_latents": loaded.n_latents,
         "labels_checksum": digest([[row["inputs"], row["sources"]] for row in rows]),
     }
-    job = ShardJob(
-        pieces, about, partial(_encode_all, snapshot, pieces, rows, seed, codec, refused)
-    )
-    parents = [LISTENER] * is_listened + ([loaded.provenance] if loaded.provenance else [])
-    return replace(job, parents=parents, details={"piece_ids": pieces["piece_id"].to_pylist()})
+    encode = partial(_encode_all, snapshot, pieces, rows, seed, codec, refused)
+    parents = [LISTENER] if is_listened else []
+    parents += [loaded.provenance] if loaded.provenance else []
+    return ShardJob(pieces, about, encode, parents, {"piece_ids": pieces["piece_id"].to_pylist()})
 
 
 def _encode_all(
@@ -115,7 +110,8 @@ def _encode_all(
         for own in pool.map(partial(_encode, snapshot.lake, store, seed, codec), jobs()):
             windows += own
             advance()
-    return gathered(pieces, windows, seed, ["start_s"], {"refused": refused})
+    remarks = {"refused": refused, "codec_folder": None if codec in NAMED_CODECS else codec}
+    return gathered(pieces, windows, seed, ["start_s"], remarks)
 
 
 def _encode(
@@ -131,19 +127,18 @@ def _encode(
     latents, roadmap = codec.encode(backing * gain).astype(np.float16), roadmap_of(labels, vocal)
 
     sung, windows, members = vocal_latents(codec, vocal), [], []
-    keys = {f"{piece_id}-{first:06}": first for first in window_starts(roadmap)}
-    for key in keys:
-        arrays = conditions(roadmap, keys[key])._asdict()
-        start_s, sections = keys[key] * FRAME_S, arrays.pop("sections")
-        local = [k.text for k in labels.get("keys", ()) if k.end_s > start_s + 1]
+    for first in window_starts(roadmap):
+        key, arrays = f"{piece_id}-{first:06}", conditions(roadmap, first)._asdict()
+        start_s, sections = first * FRAME_S, arrays.pop("sections")
+        local_keys = [k.text for k in labels.get("keys", ()) if k.end_s > start_s + 1]
         text = about | {
             "start_s": round(start_s, 6),
             "gain": round(gain, 6),
-            "key": next(iter(local), None),
+            "key": next(iter(local_keys), None),
             "sections": [section.label for section in sections],
             "prompts": [section.prompt for section in sections],
         }
-        arrays |= {"latents": window_of(latents, keys[key]), "vocal": window_of(sung, keys[key])}
+        arrays |= {"latents": window_of(latents, first), "vocal": window_of(sung, first)}
         members.append(sample(key, arrays, json.dumps(text, ensure_ascii=False)))
         windows.append({"key": key, "start_s": start_s, "n_frames": int(arrays["mask"].sum())})
     return write_spill(store, spill, windows, members, seed)

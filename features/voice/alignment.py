@@ -6,7 +6,8 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from ...music.label_files import Label
-from ..audio.pitch import PitchTrack
+from ..audio.paths import nearest
+from ..audio.pitch import PitchTrack, midi_pitch_of
 from .phonemes import BREATH, HUMMED, SILENCE, VOWELS
 from .utterance import MARGIN_FRAMES, STRIDE, Utterance
 from .vocoder import FRAME_RATE
@@ -34,12 +35,13 @@ def runs_of(phonemes: Sequence[Label]) -> Iterator[tuple[Label, list[Label], flo
 
 
 def sung_notes(notes: Sequence[Label], phonemes: Sequence[Label], track: PitchTrack) -> list[Label]:
-    """The notes in the octave and key that was sung, and as early or late. None if they do not fit."""
+    """The notes in the octave and key that was sung, and as early or late. Empty if they do not fit."""
     vowels_s = np.array([phoneme.start_s for phoneme in phonemes if _can_hold(phoneme)])
     if not notes or not len(vowels_s):
         return []
     starts_s = np.array([note.start_s for note in notes])
-    lag_s = min(LAGS_S, key=lambda lag_s: _gaps_s(starts_s + lag_s, vowels_s).clip(0, 0.05).sum())
+    misfits_s = [nearest(vowels_s, starts_s + lag_s)[1].clip(0, 0.05).sum() for lag_s in LAGS_S]
+    lag_s = LAGS_S[np.argmin(misfits_s)]
     notes = [Label(note.start_s + lag_s, note.end_s + lag_s, "", note.value) for note in notes]
     errors = np.array([_median_pitch(track, note) - note.value for note in notes])
     errors = errors[np.isfinite(errors)]
@@ -61,7 +63,7 @@ def utterance_of(
 ) -> tuple[int, Utterance] | None:
     """With the frame of the recording at which it begins. None if no note is sung in it."""
     start_s, end_s = run[0].start_s, run[-1].end_s
-    own = [n for n in notes if start_s < (n.start_s + n.end_s) / 2 < end_s and n.start_s < end_s]
+    own = [n for n in notes if start_s < (n.start_s + n.end_s) / 2 < end_s]
     if not own:
         return None
     starts_s, held = _on_vowels(np.array([note.start_s for note in own]), run)
@@ -86,20 +88,16 @@ def _on_vowels(starts_s: np.ndarray, run: list[Label]) -> tuple[np.ndarray, np.n
     able_s = np.array([run[at].start_s for at in able])
     is_consonant = np.array([run[at].text not in VOWELS for at in able])
     gaps_s = np.abs(starts_s[:, None] - able_s) + 0.6 * REACH_S * is_consonant
-    nearest = gaps_s.argmin(1)
-    is_met = (gaps_s.argmin(0)[nearest] == np.arange(len(starts_s))) & (gaps_s.min(1) < REACH_S)
+    vowel = gaps_s.argmin(1)
+    is_met = (gaps_s.argmin(0)[vowel] == np.arange(len(starts_s))) & (gaps_s.min(1) < REACH_S)
     names = [SILENCE, *(phoneme.text for phoneme in run)]
     opened = [at for at, (a, b) in enumerate(pairwise(names)) if b in VOWELS and a not in VOWELS]
-    held = sorted({*able[nearest[is_met]], *opened}) or able[:1]
-    return np.where(is_met, able_s[nearest], starts_s), np.array(held)
+    held = sorted({*able[vowel[is_met]], *opened}) or able[:1]
+    return np.where(is_met, able_s[vowel], starts_s), np.array(held)
 
 
 def _can_hold(phoneme: Label) -> bool:
     return phoneme.text in VOWELS or phoneme.text in HUMMED
-
-
-def _gaps_s(times_s: np.ndarray, sorted_s: np.ndarray) -> np.ndarray:
-    return np.abs(times_s - sorted_s[np.searchsorted((sorted_s[1:] + sorted_s[:-1]) / 2, times_s)])
 
 
 def _frames(times_s: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -109,4 +107,4 @@ def _frames(times_s: Sequence[float] | np.ndarray) -> np.ndarray:
 def _median_pitch(track: PitchTrack, span: Label) -> float:
     inside = slice(*np.searchsorted(track.times_s, span[:2]))
     hertz = track.pitch_hz[inside][track.is_voiced[inside]]
-    return 69 + 12 * np.log2(np.median(hertz) / 440) if len(hertz) else np.nan
+    return float(midi_pitch_of(np.median(hertz))) if len(hertz) else np.nan

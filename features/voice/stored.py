@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...support.errors import NotelakeError
-from ..sag.shard_reader import read_window
+from ...support.provenance import check_format
 from ..shard_format import Shards, open_shards
+from ..shard_samples import read_sample
 from .takes import Take
 from .utterance import VERSION, Arrays, Utterance
 from .vocoder import FRAME_RATE
@@ -22,7 +22,7 @@ def arrays_of(take: Take) -> Arrays:
 
 
 def read_take(shards: Shards, row: int) -> Take:
-    arrays, about = read_window(shards, row)
+    arrays, about = read_sample(shards, row)
     times = (arrays[name].astype(int) for name in TIMES)
     sung = Utterance(tuple(about["phonemes"]), *times, note_pitch=arrays["note_pitch"])
     sound = (arrays[name].astype(np.float32) for name in SOUND)
@@ -36,7 +36,4 @@ def open_voice_shards(location: str | Path) -> Shards:
 
 
 def check_version(found: int, name: str) -> None:
-    if found != VERSION:
-        raise NotelakeError(
-            f"{name} is of voice version {found}, and this notelake reads version {VERSION}."
-        )
+    check_format(found, VERSION, f"{name} holds a voice")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...music.label_files import Label
 from ...support.errors import NotelakeError
-from ..audio.pitch import PitchTrack, track_pitch
+from ..audio.pitch import PitchTrack, hertz_of, track_pitch
 from .alignment import heard_notes, runs_of, sung_notes, utterance_of
 from .phonemes import VOWELS
 from .utterance import Utterance
@@ -48,10 +48,11 @@ def takes_of(
         raise NotelakeError("no vowel is sung where their labels say")
     levels_db = np.concatenate([level_db(take.envelope_db[_in_vowel(take.sung)]) for take in takes])
     gain_db = VOWEL_LEVEL_DB - np.median(levels_db)
-    return [
+    levelled = [
         replace(take, envelope_db=np.maximum(take.envelope_db + gain_db, QUIETEST_DB))
         for take in takes
-    ], not given
+    ]
+    return levelled, not given
 
 
 def _in_vowel(sung: Utterance) -> np.ndarray:
@@ -69,10 +70,10 @@ def _analysed(
     is_voiced &= np.abs(tracked - sung.line) < FARTHEST_SEMITONES
     if not (is_voiced & _in_vowel(sung)).any():
         return None
-    pitch_hz = 440 * 2 ** ((np.interp(times_s, times_s[is_voiced], tracked[is_voiced]) - 69) / 12)
+    pitch = np.interp(times_s, times_s[is_voiced], tracked[is_voiced])
     places = np.arange(round(times_s[0] * rate), round((times_s[-1] + 0.05) * rate))
     sound = audio.take(places, mode="clip") * ((places >= 0) & (places < len(audio)))
-    frames = analyse(sound, rate, pitch_hz)
+    frames = analyse(sound, rate, hertz_of(pitch))
     envelope_db = with_air(frames.envelope_db[:, USABLE_SHARE * rate > BANDS_HZ])
-    residual = np.where(is_voiced, 69 + 12 * np.log2(pitch_hz / 440) - sung.line, np.nan)
+    residual = np.where(is_voiced, pitch - sung.line, np.nan)
     return Take(first, sung, envelope_db, frames.periodicity, residual)

@@ -26,6 +26,7 @@ NOISE_PULSING = 0.6  # breath passes the vocal folds in puffs
 RUMBLE_HZ = 150
 AIR_DB_PER_OCTAVE = -14.0
 VOWEL_LEVEL_DB = -21.0
+WINDOW_CORRELATION = 0.659  # of a Hann window with itself, a quarter of its length later
 
 
 @dataclass(frozen=True)
@@ -64,32 +65,55 @@ def analyse(audio: np.ndarray, rate: int, pitch_hz: np.ndarray) -> Frames:
     """The envelope is CheapTrick's (Morise 2015). Bands above half the rate repeat the highest."""
     size = 1 << int(np.ceil(np.log2(8 * rate / pitch_hz.min())))
     padded = np.pad(audio, (size // 2, size + int(len(pitch_hz) * rate / FRAME_RATE)))
-    windows = np.lib.stride_tricks.sliding_window_view(padded, size)
+    windows = np.lib.stride_tricks.sliding_window_view(padded.astype(np.float32), size)
     centres = np.rint(np.arange(len(pitch_hz)) * rate / FRAME_RATE).astype(int)
+    blocks = [
+        _analysed(windows[centres[at : at + BLOCK]], rate, pitch_hz[at : at + BLOCK, None])
+        for at in range(0, len(pitch_hz), BLOCK)
+    ]
+    envelope_db, periodicity = map(np.concatenate, zip(*blocks, strict=True))
+    return Frames(pitch_hz, envelope_db, periodicity.clip(0, 1))
+
+
+def _analysed(sound: np.ndarray, rate: int, pitch_hz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Power spectra are even, so a cosine transform of one half takes them to lags and back."""
+    from scipy.fft import dct, idct  # singing alone needs no SciPy
+
+    size, pitch32 = sound.shape[1], pitch_hz.astype(np.float32)
+    bins_hz, to_bands, from_bands = _bins(size, rate)
+    # Smoothing needs float64, or the weak bands would drown in the strong ones' rounding.
+    n_lags = int(3 * rate / pitch_hz.min()) + 2  # the window's correlation ends here
+    smooth = idct(_power(sound, pitch32 / rate, 3).astype(float) / rate, 1)[:, :n_lags]
+    smooth *= np.sinc(np.arange(n_lags) * pitch_hz / rate * 2 / 3)
+    power = np.asarray(dct(smooth, 1, len(bins_hz)), np.float32)
+    lowest = np.take_along_axis(power, np.rint(pitch_hz * size / rate).astype(int), 1)
+    power = np.maximum(np.where(bins_hz < pitch_hz, lowest, power), 10 ** (FLOOR_DB / 10))
+    lags = np.arange(len(bins_hz), dtype=np.float32) * pitch32 / rate  # in periods
+    lifter = np.sinc(lags) * (1.3 - 0.3 * np.cos(2 * np.pi * lags))
+    envelope_db = dct(idct(np.log(power) / (2 * NEPERS_PER_DB), 1) * lifter, 1) @ to_bands
+    # Each band's correlation after one period, over that of the window itself.
+    whitened = _power(sound, pitch32 / rate, 4) / power * (bins_hz > pitch_hz / 2) + 1e-9
+    alike = (whitened * np.cos(2 * np.pi * bins_hz / pitch32)) @ from_bands
+    return envelope_db, alike / np.maximum(whitened @ from_bands, 1e-30) / WINDOW_CORRELATION
+
+
+def _power(sound: np.ndarray, cycles_per_sample: np.ndarray, n_periods: int) -> np.ndarray:
+    """Under a Hann window of so many periods, in the middle of each row."""
+    from scipy.fft import rfft
+
+    middle, reach = sound.shape[1] // 2, int(n_periods / 2 / cycles_per_sample.min()) + 1
+    shares = np.arange(-reach, reach, dtype=np.float32) * cycles_per_sample / n_periods
+    window = np.cos(np.pi * shares) ** 2 * (np.abs(shares) < 0.5)
+    spectra = np.asarray(rfft(sound[:, middle - reach : middle + reach] * window, sound.shape[1]))
+    return (spectra.real**2 + spectra.imag**2) * (2 / np.sum(window**2, 1, keepdims=True))
+
+
+@cache
+def _bins(size: int, rate: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Their frequencies, and the matrices from them to the envelope's and the periodicity's bands."""
     bins_hz = np.fft.rfftfreq(size, 1 / rate)
     to_bands, from_bands = resampler(bins_hz, BANDS_HZ), resampler(PERIODICITY_HZ, bins_hz)
-    envelopes, periodicities = [], []
-    for at in range(0, len(pitch_hz), BLOCK):
-        sound, pitch = windows[centres[at : at + BLOCK]], pitch_hz[at : at + BLOCK, None]
-        periods = (np.arange(size) - size // 2) * pitch / rate
-        lags = np.fft.ifftshift(periods, 1)
-        smooth = np.fft.irfft(_power(sound, periods, 3) / rate) * np.sinc(lags * 2 / 3)
-        power = np.fft.rfft(smooth).real
-        lowest = np.take_along_axis(power, np.rint(pitch * size / rate).astype(int), 1)
-        power = np.maximum(np.where(bins_hz < pitch, lowest, power), 10 ** (FLOOR_DB / 10))
-        lifter = np.sinc(lags) * (1.3 - 0.3 * np.cos(2 * np.pi * lags))
-        envelopes.append(np.fft.rfft(np.fft.irfft(10 * np.log10(power)) * lifter).real @ to_bands)
-        # Each band's correlation after one period, over that of the window itself.
-        whitened = _power(sound, periods, 4) / power * (bins_hz > pitch / 2) + 1e-9
-        alike = (whitened * np.cos(2 * np.pi * bins_hz / pitch)) @ from_bands.T
-        periodicities.append(alike / np.maximum(whitened @ from_bands.T, 1e-30) / 0.659)
-    periodicity = np.concatenate(periodicities).clip(0, 1)
-    return Frames(pitch_hz, np.concatenate(envelopes).astype("f4"), periodicity.astype("f4"))
-
-
-def _power(sound: np.ndarray, periods: np.ndarray, width: int) -> np.ndarray:
-    window = np.cos(np.pi * periods / width) ** 2 * (np.abs(periods) < width / 2)
-    return 2 * np.abs(np.fft.rfft(sound * window)) ** 2 / np.sum(window**2, 1, keepdims=True)
+    return bins_hz.astype(np.float32), to_bands, from_bands.T
 
 
 def synthesize(frames: Frames, random: np.random.Generator) -> np.ndarray:

@@ -13,6 +13,7 @@ from midi_files import write_folder
 from recordings import encoded, mixed, performed, stems
 from safetensors.torch import save_file
 from songs import TWINKLE, song_of
+from swift_f0 import SwiftF0
 
 from notelake.catalog.audits import audit
 from notelake.catalog.lake import open_lake
@@ -31,7 +32,7 @@ from notelake.features.shard_writer import write_shards
 from notelake.inference.measures.rhythm import rhythm_f1
 from notelake.inference.render_stems import render_stems
 from notelake.ingest.run import ingest
-from notelake.music.audio import SAMPLE_RATE
+from notelake.music.audio import SAMPLE_RATE, resample
 from notelake.music.label_files import Label
 from notelake.music.song_midi import piece_of
 from notelake.support.errors import NotelakeError
@@ -120,6 +121,14 @@ def test_windows_start_at_sections_cover_the_song_and_are_padded_not_stretched(r
 
 def test_the_high_pass_favours_the_melody_over_a_louder_low_note():
     assert set(top_pitches(tone(523.25, 1) + 2 * tone(110, 1))[0, 20:-20]) == {73}
+
+
+def test_silence_is_skipped_without_changing_the_pitch_around_it():
+    audio = np.concatenate([np.zeros(30_000), tone(330, 0.3), np.zeros(50_000), tone(220, 0.3)])
+    audio = resample(audio.astype(np.float32), SAMPLE_RATE, 16_000)
+    ours, whole = track_pitch(audio, 16_000), SwiftF0().detect(audio / np.abs(audio).max(), 16_000)
+    assert ours.is_voiced.any() and ours.is_voiced.tolist() == (whole.confidence >= 0.5).tolist()
+    assert np.allclose(ours.pitch_hz[ours.is_voiced], whole.pitch_hz[ours.is_voiced])
 
 
 def test_the_mel_codec_keeps_the_music():
@@ -211,9 +220,14 @@ def test_a_render_is_taken_down_with_its_source_and_not_the_reverse(lake, add):
     assert one(lake, tiers) == ["open", "blocked"]
 
 
-def test_shards(rendered, tmp_path):
-    manifest = write_shards(rendered, out=tmp_path, kind="sag").manifest
-    read, index = windows(tmp_path), pq.read_table(tmp_path / "index.parquet")
+@pytest.fixture(scope="module")
+def written(rendered):
+    return write_shards(rendered, out=rendered.parent / "shards", kind="sag")
+
+
+def test_shards(rendered, written):
+    manifest, folder = written.manifest, rendered.parent / "shards"
+    read, index = windows(folder), pq.read_table(folder / "index.parquet")
     assert (manifest["license_tier"], manifest["obligations"]) == ("open", ["attribution"])
     assert len(read) == len(index) == 6 and {s["__key__"] for s in read} == set(
         index["key"].to_pylist()
@@ -231,12 +245,12 @@ def test_shards(rendered, tmp_path):
         first["json"]["sources"]["beats"] == "annotation"
         and first["json"]["sources"]["vocal_pitch"] == "annotation"
     )
-    assert set(lineage(rendered, tmp_path)["piece_id"].to_pylist()) == set(
+    assert set(lineage(rendered, folder)["piece_id"].to_pylist()) == set(
         index["piece_id"].to_pylist()
     )
     assert not any(finding.rows.num_rows for finding in audit(rendered))
     with pytest.raises(NotelakeError, match="needs EPC shards"):
-        open_shards(tmp_path)
+        open_shards(folder)
     assert write_shards(rendered).manifest["parts"]["train"]["n_samples"] == 1
 
 
@@ -260,25 +274,23 @@ def test_a_score_gives_the_conditions_that_its_recording_has(lake, add, tmp_path
 
 
 def test_a_stopped_job_goes_on_where_it_was_and_gives_the_same_bytes(
-    rendered, tmp_path, monkeypatch
+    rendered, written, tmp_path, monkeypatch
 ):
-    whole = write_shards(rendered, out=tmp_path / "whole", kind="sag").manifest
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(samples, "gathered", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         write_shards(rendered, out=tmp_path / "stopped", kind="sag")
     monkeypatch.setattr(samples, "load_stems", None)
-    assert write_shards(rendered, out=tmp_path / "stopped", kind="sag").manifest == whole
+    assert write_shards(rendered, out=tmp_path / "stopped", kind="sag").manifest == written.manifest
 
 
-def test_a_cluster_gives_the_same_shards(rendered, tmp_path):
-    local = write_shards(rendered, out=tmp_path / "local", kind="sag").manifest
+def test_a_cluster_gives_the_same_shards(rendered, written, tmp_path):
     with LocalCluster(
         1, processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None
     ) as cluster:
         address = cluster.scheduler_address
         assert (
             write_shards(rendered, out=tmp_path / "far", scheduler=address, kind="sag").manifest
-            == local
+            == written.manifest
         )
         lake = tmp_path / "lake"
         ingest(lake, write_folder(tmp_path / "in", {"a.mid": piece_of(song_of(tempo=240.0))}))

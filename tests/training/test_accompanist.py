@@ -201,6 +201,11 @@ def test_stable_audio_is_adapted_and_plays(home, tmp_path, is_frozen):
     assert audio.shape == (4 * 44_100, 2) and audio.std() > 0
 
 
+def test_a_small_model_finds_the_folder_of_its_codec(home, tmp_path):
+    train(home / "sao", "sag-small", tmp_path, 1, batch_size=1, context=16, settings=TINY)
+    assert load_player(read_checkpoint(tmp_path)).codec.n_channels == 2
+
+
 @pytest.mark.parametrize("names", ["none", "vocal", "cqt, chords"])
 def test_the_baselines_are_settings(home, tmp_path, names):
     settings = TINY | {"conditions": names}

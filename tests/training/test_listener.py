@@ -11,7 +11,7 @@ from notelake.music.piece import Notes, Piece, Tracks, columns
 from notelake.music.song import ChordSpan, Melody, Song
 from notelake.music.timeline import Timeline
 from notelake.support.errors import NotelakeError
-from notelake.training.listener import fitting, scores, studio, takes
+from notelake.training.listener import descent, fitting, scores, studio, takes
 
 
 def lead_sheet(meter=(4, 4), bars="C F G7 C " * 6):
@@ -77,7 +77,7 @@ def test_fitting_learns_the_beats(monkeypatch):
     samples = (pings * np.exp(-8 * t)).astype(np.float32)
     monkeypatch.setattr(studio, "_samples", lambda *_: samples)
     monkeypatch.setattr(fitting, "BATCH_SIZE", 1)
-    monkeypatch.setattr(fitting, "WARM_UP_STEPS", 2)
+    monkeypatch.setattr(descent, "WARM_UP_STEPS", 2)
     examples = fitting.render_examples([([lead_sheet()], 1.0)], 1, Path(), seed=1)
     weights = fitting.fit(examples, steps=30, seed=0)
     inputs = network_inputs(examples.bands[0].astype("f4"), examples.pitches[0].astype("f4"))

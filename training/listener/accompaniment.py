@@ -202,11 +202,8 @@ def _drums(grid: Grid, rng: Generator) -> np.ndarray:
         if rng.random() < chance:
             slots = np.flatnonzero(_rhythm(grid, rng, kinds) & ~is_fill)
             hits.append((slots, rng.choice(drums), louder))
-    return np.concatenate(
-        [
-            notes_of(
-                grid.start[at], grid.start[at] + 0.2, drum, _velocities(grid, rng, at) + more, 0
-            )
-            for at, drum, more in hits
-        ]
-    )
+    parts = []
+    for slots, drum, louder in hits:
+        starts, velocities = grid.start[slots], _velocities(grid, rng, slots) + louder
+        parts.append(notes_of(starts, starts + 0.2, drum, velocities, 0))
+    return np.concatenate(parts)

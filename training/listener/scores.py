@@ -29,9 +29,8 @@ class Score:
     beat_lengths_s: np.ndarray
     bar_starts: np.ndarray  # whole beats; the last is the end
     is_compound: bool
-    chords: tuple[
-        tuple[float, Chord | None], ...
-    ] = ()  # each lasts until the next; none if unknown
+    # Each lasts until the next. There are none if they are unknown.
+    chords: tuple[tuple[float, Chord | None], ...] = ()
     keys: tuple[tuple[float, Key], ...] = ()
 
 
@@ -48,18 +47,8 @@ def from_multitrack(piece: Piece) -> Score | None:
     score = _on_grid(piece, _timeline(piece))
     notes, programs = score.notes, np.array(score.programs)
     notes = notes[(programs[notes["part"]] < FIRST_EFFECT) | (programs[notes["part"]] >= DRUMS)]
-    if not _has_true_grid(score):
+    if not _has_true_grid(score) or _lacks_backbeat(score):
         return None
-    is_snare = (programs[notes["part"]] >= DRUMS) & np.isin(notes["pitch"], SNARES)
-    if np.median(np.diff(score.bar_starts)) == 4 and is_snare.sum() > MIN_BEATS:
-        beats = notes["start"][is_snare].round()
-        in_bar = beats - score.bar_starts[np.searchsorted(score.bar_starts, beats, "right") - 1]
-        is_backbeat = _is_on_beat(notes[is_snare]) & (in_bar % 2 == 1)
-        if (
-            np.average(is_backbeat, weights=notes["velocity"][is_snare] ** 3)
-            < MIN_SHARE_OF_BACKBEATS
-        ):
-            return None  # written at half or double speed, or a beat out
     tunes = [p for p in np.unique(notes["part"]) if programs[p] < DRUMS]
     if tunes:
         tune = max(tunes, key=lambda part: _tunefulness(notes[notes["part"] == part]))
@@ -165,6 +154,18 @@ def _is_on_beat(notes: np.ndarray) -> np.ndarray:
 def _has_true_grid(score: Score) -> bool:
     has_bars = len(score.beat_lengths_s) >= max(MIN_BEATS, 1.5 * len(score.bar_starts))
     return has_bars and _is_on_beat(score.notes).mean() >= MIN_SHARE_ON_BEATS
+
+
+def _lacks_backbeat(score: Score) -> bool:
+    """Snares off two and four show a file written at half or double speed, or a beat out."""
+    is_drum = np.array(score.programs)[score.notes["part"]] >= DRUMS
+    snares = score.notes[is_drum & np.isin(score.notes["pitch"], SNARES)]
+    if np.median(np.diff(score.bar_starts)) != 4 or len(snares) <= MIN_BEATS:
+        return False
+    beats = snares["start"].round()
+    in_bar = beats - score.bar_starts[np.searchsorted(score.bar_starts, beats, "right") - 1]
+    is_backbeat = _is_on_beat(snares) & (in_bar % 2 == 1)
+    return bool(np.average(is_backbeat, weights=snares["velocity"] ** 3) < MIN_SHARE_OF_BACKBEATS)
 
 
 def _timeline(piece: Piece) -> Timeline:

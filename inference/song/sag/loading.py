@@ -43,8 +43,7 @@ def load_player(checkpoint: Checkpoint) -> Player:
         guided = SmallAccompanist(config, config.size, weights, context).guided
     else:
         guided = in_torch(config, weights)
-    is_in_folder = config.backbone and Path(config.backbone).is_dir()
-    codec = load_codec(config.backbone if is_in_folder else about["codec"])
+    codec = load_codec(about.get("codec_folder") or about["codec"])
     if codec.identity != about["codec_identity"]:
         raise NotelakeError(f"The checkpoint was trained on another {codec.name} codec than this.")
     centre, spread = weights["centre"].astype(np.float32), float(weights["spread"])

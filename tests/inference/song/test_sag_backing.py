@@ -16,7 +16,7 @@ from notelake.features.sag import mel_codec
 from notelake.inference.measures.chords import chord_f1
 from notelake.inference.measures.rhythm import rhythm_f1
 from notelake.inference.song.pipeline import make_song
-from notelake.inference.song.sag.backing import sections_named
+from notelake.inference.song.sag.backing import sections_named, song_roadmap
 from notelake.inference.song.sag.loading import SHIPPED, load_player
 from notelake.inference.song.sag.long_form import accompany, audio_of, section_spans
 from notelake.inference.song.sag.passes import passes
@@ -111,6 +111,15 @@ def test_styles_are_spelled_out_in_the_captions_words():
     )
     assert verse.startswith("pop, piano") and verse.endswith(", drums") and "strings" not in verse
     assert "strings" in chorus and ", drums" not in chorus
+
+
+def test_t5_gets_the_writers_own_words_unless_they_are_chinese(player):
+    pretrained = replace(player, config=replace(player.config, size=None, conditions={}))
+    song = song_of(
+        sections=(Section("verse", 0, 1, "", "a wet day"), Section("chorus", 1, 1, "", "流行"))
+    )
+    own, translated = song_roadmap(pretrained, song, np.zeros(1, np.float32)).sections
+    assert own.prompt == "a wet day" and translated.prompt.startswith("pop, ")
 
 
 def test_sections_are_named_by_number_or_label():
