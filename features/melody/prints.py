@@ -29,7 +29,7 @@ def stored(records: Iterable[np.ndarray]) -> str:
     """Over the limit, the longest are left out, since chance links a melody to short pieces."""
     distinct = sorted(dict.fromkeys(record.astype(WORD).tobytes() for record in records), key=len)
     ends = np.cumsum([len(record) // WORD.itemsize for record in distinct])
-    return base64.b64encode(b"".join(distinct[: np.sum(ends <= MOST_WORDS)])).decode()
+    return base64.b64encode(b"".join(distinct[: np.count_nonzero(ends <= MOST_WORDS)])).decode()
 
 
 def records_from(text: str) -> list[np.ndarray]:

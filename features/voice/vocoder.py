@@ -83,14 +83,16 @@ def _analysed(sound: np.ndarray, rate: int, pitch_hz: np.ndarray) -> tuple[np.nd
     bins_hz, to_bands, from_bands = _bins(size, rate)
     # Smoothing needs float64, or the weak bands would drown in the strong ones' rounding.
     n_lags = int(3 * rate / pitch_hz.min()) + 2  # the window's correlation ends here
-    smooth = idct(_power(sound, pitch32 / rate, 3).astype(float) / rate, 1)[:, :n_lags]
+    power = _power(sound, pitch32 / rate, 3).astype(float) / rate
+    smooth = np.asarray(idct(power, 1))[:, :n_lags]
     smooth *= np.sinc(np.arange(n_lags) * pitch_hz / rate * 2 / 3)
     power = np.asarray(dct(smooth, 1, len(bins_hz)), np.float32)
     lowest = np.take_along_axis(power, np.rint(pitch_hz * size / rate).astype(int), 1)
     power = np.maximum(np.where(bins_hz < pitch_hz, lowest, power), 10 ** (FLOOR_DB / 10))
     lags = np.arange(len(bins_hz), dtype=np.float32) * pitch32 / rate  # in periods
     lifter = np.sinc(lags) * (1.3 - 0.3 * np.cos(2 * np.pi * lags))
-    envelope_db = dct(idct(np.log(power) / (2 * NEPERS_PER_DB), 1) * lifter, 1) @ to_bands
+    cepstra = np.asarray(idct(np.log(power) / (2 * NEPERS_PER_DB), 1))
+    envelope_db = np.asarray(dct(cepstra * lifter, 1)) @ to_bands
     # Each band's correlation after one period, over that of the window itself.
     whitened = _power(sound, pitch32 / rate, 4) / power * (bins_hz > pitch_hz / 2) + 1e-9
     alike = (whitened * np.cos(2 * np.pi * bins_hz / pitch32)) @ from_bands
@@ -105,7 +107,7 @@ def _power(sound: np.ndarray, cycles_per_sample: np.ndarray, n_periods: int) -> 
     shares = np.arange(-reach, reach, dtype=np.float32) * cycles_per_sample / n_periods
     window = np.cos(np.pi * shares) ** 2 * (np.abs(shares) < 0.5)
     spectra = np.asarray(rfft(sound[:, middle - reach : middle + reach] * window, sound.shape[1]))
-    return (spectra.real**2 + spectra.imag**2) * (2 / np.sum(window**2, 1, keepdims=True))
+    return np.abs(spectra) ** 2 * (2 / np.sum(window**2, 1, keepdims=True))
 
 
 @cache

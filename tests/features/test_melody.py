@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from notelake.features.melody import steps
+from notelake.features.melody import prints, steps
 from notelake.features.melody.attributes import NAMES, class_edges, classes_of, measured
 from notelake.features.melody.bank import Outline, penalty, reference_of, references_from, stored
 from notelake.features.melody.emotion import emotion_of
@@ -105,3 +105,11 @@ def test_told_the_words_alone_the_network_sees_nothing_of_later_notes():
     assert (a.steps == b.steps).all() and (a.conditions == b.conditions).all()
     assert (a.cells[steps.GAP] == b.cells[steps.GAP]).all()
     assert (np.diff(a.steps) > 0).all() and a.steps.max() < sum(steps.STEP_SIZES)
+
+
+def test_prints_are_stored_once_and_the_longest_give_way_to_the_limit(monkeypatch):
+    long, short = np.array([3, 1, 2, 7, 8, 9]), np.array([1, 1, 0, 2**32 - 1])
+    for most, kept in ((10, [short, long]), (9, [short])):
+        monkeypatch.setattr(prints, "MOST_WORDS", most)
+        read = prints.records_from(prints.stored([long, short, long]))
+        assert [each.tolist() for each in read] == [each.tolist() for each in kept]

@@ -1,6 +1,8 @@
 """The accompanist's network, loss and sampler, and its training in both presets."""
 
+import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -86,6 +88,37 @@ def test_a_fresh_adapter_leaves_the_backbones_output_unchanged(home):
     trained, text_only = adapted(home, awake=True)[0], given | {"kept": torch.zeros(1, 2)}
     assert not torch.allclose(trained(noisy, t, given), theirs, atol=1e-2)
     assert torch.allclose(trained(noisy, t, text_only), theirs, atol=1e-5)
+
+
+def test_a_fresh_adapter_samples_what_diffusers_pipeline_does(home, monkeypatch):
+    random = np.random.default_rng(0)
+
+    def noise(*_):
+        return torch.tensor(random.standard_normal((12, 2), np.float32).T[None])
+
+    # The scheduler would draw its noise through torchsde.
+    source = SimpleNamespace(BrownianTreeNoiseSampler=lambda *_, **__: noise)
+    monkeypatch.setitem(sys.modules, "diffusers.schedulers.scheduling_dpmsolver_sde", source)
+    monkeypatch.setattr("notelake.models.devices.has_bfloat16", lambda _: False)
+    from diffusers import AutoencoderOobleck, StableAudioDiTModel, StableAudioPipeline
+    from diffusers.schedulers import scheduling_cosine_dpmsolver_multistep as cosine
+
+    network, sampling = adapted(home)[0], replace(RECIPES["sag-sao"].sampling, steps=8)
+    pipeline = StableAudioPipeline(
+        AutoencoderOobleck.from_pretrained(home / "backbone/vae"),
+        network.text.encoder,
+        network.text.projection,
+        network.text.tokenizer,
+        StableAudioDiTModel.from_pretrained(home / "backbone/transformer"),
+        cosine.CosineDPMSolverMultistepScheduler(),
+    )
+    options = {"negative_prompt": sampling.negative_prompt, "num_inference_steps": sampling.steps}
+    theirs = pipeline("folk", latents=noise(), output_type="latent", **options).audios[0].T
+    window = replace(window_of(2, chords=12), prompts=["folk"] * 3, known=np.zeros(12, bool))
+    velocity = guided(network, guidance_of(window, sampling))
+    assert np.allclose(
+        sample(velocity, window, sampling, np.random.default_rng(0)), theirs, atol=1e-3
+    )
 
 
 @torch.no_grad()
