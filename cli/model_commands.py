@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from ..support.extras import require
 from .options import Seed
 from .summaries import show
 
@@ -113,6 +114,7 @@ def compose(
 @app.command()
 def demo(folder: Annotated[str, Argument(metavar="[DIR]")] = "demo") -> None:
     """Run the whole chain on small synthetic examples."""
+    require("models", "song")
     from .demo import run_demo
 
     run_demo(folder)

@@ -11,7 +11,17 @@ from pathlib import Path
 import numpy as np
 
 from ..music.audio import MAX_AUDIO_S, SAMPLE_RATE
-from ..music.piece import DRUM_CHANNEL, SOFT, SOSTENUTO, SUSTAIN, US_PER_S, Notes, Piece, select
+from ..music.piece import (
+    DRUM_CHANNEL,
+    PEDAL_DOWN,
+    SOFT,
+    SOSTENUTO,
+    SUSTAIN,
+    US_PER_S,
+    Notes,
+    Piece,
+    select,
+)
 from ..support.errors import NotelakeError
 from ..support.jit import kernel
 from .song import effects
@@ -26,7 +36,7 @@ TREBLE_DB_PER_OCTAVE = -2.0  # above middle C
 WIDTH = 0.45  # how far to the sides the ends of the keyboard lie
 TOUCHES = (10, 64, 118)  # the velocities at which a key is made
 SOFT_GAIN, SOFT_TOUCH = 0.7, 0.65  # the soft pedal is quieter, and duller still
-PEDAL_DOWN, DAMPERS_RESTING = 64, 24  # between these values the sustain pedal half damps
+DAMPERS_RESTING = 24  # between this value and PEDAL_DOWN the sustain pedal half damps
 LOWEST_UNDAMPED_KEY = 90
 STEP = 64  # samples between changes of a note's gain
 RESTRIKE_S, UNDAMPED_S = 0.08, 4.0  # to fall by 60 dB

@@ -7,7 +7,6 @@ import numpy as np
 from ...music.piece import DRUM_CHANNEL, US_PER_S, Piece, select, sustain_moves_s
 from ...support.jit import kernel
 
-PEDAL_DOWN = 64
 FIRST_NOISE = 115  # General MIDI's programs from the woodblock on have no pitch
 TOGETHER_S = 0.04
 SEMITONES_PER_VELOCITY = 0.3  # a louder note stands out as a higher one does

@@ -28,7 +28,10 @@ SYNONYMS = {"score": "prompt", "at_s": "at", "at_seconds": "at", "seconds_s": "s
 TASK_WORDS = {"continuation": CONTINUE, "composition": COMPOSE} | {task: task for task in TASKS}
 STARTER = "starter"
 
-FILES = ("prompt", "output", "plan", "lyrics", "vocal", "reference", "soundfont", "checkpoint")
+FILES = (
+    *("prompt", "output", "plan", "lyrics", "vocal"),
+    *("reference", "soundfont", "checkpoint", "style_file"),
+)
 FILES_OR_WORDS = ("chords", "harmonizer", "composer", "voice")
 TIMES = ("at", "seconds", "vocal_start")
 WHOLE = ("bars", "seed", "candidates", "transpose", "intro_bars", "octave", "steps")

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.analysis.voices import PEDAL_DOWN, pitched_notes
-from ...music.piece import SUSTAIN, US_PER_S, Piece
+from ...features.analysis.voices import pitched_notes
+from ...music.piece import Piece, sustain_moves_s
 
 
 class Playing(NamedTuple):
@@ -40,7 +40,5 @@ def playing(piece: Piece, start_s: float, end_s: float) -> Playing:
 
 def sustained_s(piece: Piece) -> tuple[np.ndarray, np.ndarray]:
     """When the sustain pedal goes down, and when it rises: at infinity, if it never does."""
-    is_sustain = piece.pedals.controller == SUSTAIN
-    moves = np.diff(piece.pedals.value[is_sustain] >= PEDAL_DOWN, prepend=False)
-    moves_s = piece.pedals.time_us[is_sustain][moves] / US_PER_S
+    moves_s = sustain_moves_s(piece.pedals)
     return moves_s[::2], np.append(moves_s, np.inf)[1::2]

@@ -17,14 +17,23 @@ from ...music.audio import SAMPLE_RATE, mono, read_audio
 from ...music.chord_files import parse_chart
 from ...music.chords import symbol
 from ...music.midi_reader import read_midi
-from ...music.piece import DRUM_CHANNEL, SOFT, SOSTENUTO, SUSTAIN, US_PER_S, Piece, select
+from ...music.piece import (
+    DRUM_CHANNEL,
+    PEDAL_DOWN,
+    SOFT,
+    SOSTENUTO,
+    SUSTAIN,
+    US_PER_S,
+    Piece,
+    select,
+)
 from ...support.provenance import digest
 from ...support.store import write_file
 from ...support.tables import from_cell, read_rows
 from ...support.text import decode
 from ..batch.cuts import excerpt
 from ..batch.folder import Batch, Sample
-from ..piano_sound import PEDAL_DOWN, piano_audio
+from ..piano_sound import piano_audio
 from .sounds import MP3_DELAY_SAMPLES, mp3_bytes
 
 ASSETS = "report"

@@ -1,5 +1,6 @@
 """The analysis of whole pieces, in the lake and in shards, and plans."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from notelake.catalog.lake import open_lake
 from notelake.catalog.splits import split
 from notelake.catalog.takedown import block
 from notelake.features.analysis import plan_contract as contract
+from notelake.features.analysis.files import write_plan
 from notelake.features.analysis.plan_text import plan_bytes, read_plan
 from notelake.features.analysis.stored import plan_of, row_of
 from notelake.features.analysis.whole import analyze_piece, prefix_of
@@ -24,6 +26,7 @@ from notelake.features.epc import contract as epc
 from notelake.features.shard_format import open_shards
 from notelake.features.shard_writer import write_shards
 from notelake.music.piece import Meters, Notes, Pedals, Piece, Tracks, columns, select
+from notelake.support import processes
 from notelake.support.errors import NotelakeError
 
 OPEN = {"license": "CC0-1.0", "rights": "cleared"}
@@ -198,6 +201,24 @@ def test_analysis_feeds_the_quality_tiers(corpora, lake, add):
     assert one(lake, tiers) == ["bronze", "bronze", "gold"]
     analyze(lake)
     assert one(lake, tiers) == ["silver", "bronze", "silver"]
+
+
+def test_processes_give_what_threads_do(lake, add, tmp_path, monkeypatch):
+    add({"waltz.mid": waltz(), "other.mid": random_piece(0)})
+    split(lake)
+    analyze(lake)
+    in_threads = write_shards(lake, out=tmp_path / "threads").manifest
+    monkeypatch.setattr(processes, "N_CORES", 2)
+    monkeypatch.setattr(processes, "SECONDS_PER_PROCESS", 1e-6)
+    with processes.python_workers(None, expected_s=1) as pool:
+        assert pool.executor.submit(os.getpid).result() != os.getpid()
+    assert write_shards(lake, out=tmp_path / "processes").manifest == in_threads
+
+
+def test_a_plan_never_replaces_its_midi_file(tmp_path):
+    source = write_folder(tmp_path, {"waltz.mid": waltz()}) / "waltz.mid"
+    with pytest.raises(NotelakeError, match="is the input"):
+        write_plan(source, source)
 
 
 def test_shards_carry_plans_wherever_the_lake_has_analysis(lake, add, tmp_path):

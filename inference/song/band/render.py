@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....music.audio import SAMPLE_RATE
-from ....music.piece import DRUM_CHANNEL, SUSTAIN, US_PER_S, Piece
+from ....music.piece import DRUM_CHANNEL, PEDAL_DOWN, SUSTAIN, US_PER_S, Piece
 from ....support.errors import NotelakeError
 from ....support.jit import kernel
 from ....support.parallel import workers
@@ -116,7 +116,7 @@ def _spans(piece: Piece) -> tuple[np.ndarray, np.ndarray]:
     channels, end_us = piece.tracks.channel[notes.track], notes.onset_us + notes.duration_us
     for channel in np.unique(pedals.channel[pedals.controller == SUSTAIN]):
         is_own = (pedals.channel == channel) & (pedals.controller == SUSTAIN)
-        time_us, is_down = pedals.time_us[is_own], pedals.value[is_own] >= 64
+        time_us, is_down = pedals.time_us[is_own], pedals.value[is_own] >= PEDAL_DOWN
         is_held = np.append(False, is_down)[np.searchsorted(time_us, end_us)]
         is_held &= channels == channel
         lifts_us = np.append(time_us[~is_down], end_us.max(initial=0))
