@@ -21,7 +21,7 @@ from notelake.features.audio.beats import beats_in
 from notelake.features.audio.chords import CHORDS, TimedChord, chords_in
 from notelake.features.audio.hearing import hear
 from notelake.features.audio.key import KEYS, key_in
-from notelake.features.audio.paths import runs, steadiest_path
+from notelake.features.paths import runs, steadiest_path
 from notelake.inference.measures.chords import chroma_f1
 from notelake.inference.measures.key import match_keys
 from notelake.inference.measures.rhythm import beat_f1

@@ -19,12 +19,12 @@ from notelake.catalog.contents import PIECE_COLUMNS, pieces_from
 from notelake.catalog.lake import open_lake
 from notelake.catalog.splits import split
 from notelake.features.analysis import beat_network
-from notelake.features.analysis.beat_cues import nearest
 from notelake.features.analysis.beats import find_beats
 from notelake.features.analysis.fitting.beat_corpus import known_pieces
 from notelake.features.analysis.fitting.beat_fit import f_measures, fit_beats, notes_alone
 from notelake.features.analysis.performance import is_performed, is_piano
 from notelake.features.analysis.whole import prefix_of
+from notelake.features.paths import nearest
 from notelake.ingest.run import ingest
 
 RATIOS = (70, 10, 20)
@@ -56,7 +56,7 @@ def opening(known):
 
 
 def is_near(given_s, found_s):
-    return np.abs(given_s[nearest(given_s, found_s)] - found_s) <= WINDOW_S
+    return nearest(given_s, found_s)[1] <= WINDOW_S
 
 
 def halves(confidence, is_right):

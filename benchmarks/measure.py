@@ -21,7 +21,7 @@ class Cost:
         return f"{self.seconds:.2f} s, {self.peak_gb:.2f} GB"
 
 
-def measure(*command, quiet: bool = True) -> Cost:
+def measure(*command, quiet: bool = True, statuses=(0,)) -> Cost:
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL if quiet else None)
     while True:
@@ -30,7 +30,7 @@ def measure(*command, quiet: bool = True) -> Cost:
             break
         except psutil.TimeoutExpired:
             peak = max(peak, _resident_bytes(process))
-    if status:
+    if status not in statuses:
         raise SystemExit(f"{command} failed with status {status}")
     return Cost(time.perf_counter() - started, peak / 1e9)
 

@@ -16,12 +16,12 @@ from .audio.captions import describe_sections
 from .audio.chords import chords_in
 from .audio.hearing import hearing_of
 from .audio.key import local_keys_in
-from .audio.paths import nearest
 from .audio.pitch import track_of_labels, track_pitch
 from .audio.sections import find_audio_sections
 from .audio.separation import separate
 from .audio.spectra import Spectra, spectra_of
 from .audio.vocal_notes import find_notes
+from .paths import nearest
 
 VERSION = 1  # a change makes every lake analyse its recordings again
 QUIETEST_BACKING = 0.03  # of the vocal's level: less is an unaccompanied voice

@@ -12,6 +12,8 @@ from ..support.store import write_file
 
 SAMPLE_RATE = 44_100
 MAX_AUDIO_S = 3600
+FULL_SCALE = 1 << 15
+CHUNK = 1 << 16  # samples, few enough for the processor's cache
 
 
 def read_audio(
@@ -45,14 +47,23 @@ def write_audio(path: str | Path, audio: np.ndarray, rate: int = SAMPLE_RATE) ->
 
 def wav_bytes(audio: np.ndarray, rate: int = SAMPLE_RATE) -> bytes:
     """16 bits, which every player and editor takes."""
-    buffer = io.BytesIO()
-    soundfile.write(buffer, audio, rate, "PCM_16", format="WAV")
+    audio = _rounded(audio)  # a caller that kept no name for the floats has their memory back
+    soundfile.write(buffer := io.BytesIO(), audio, rate, "PCM_16", format="WAV")
     return buffer.getvalue()
 
 
 def flac_bytes(audio: np.ndarray, rate: int = SAMPLE_RATE) -> bytes:
-    soundfile.write(buffer := io.BytesIO(), audio.clip(-1, 1), rate, "PCM_16", format="FLAC")
+    soundfile.write(buffer := io.BytesIO(), _rounded(audio), rate, "PCM_16", format="FLAC")
     return buffer.getvalue()
+
+
+def _rounded(audio: np.ndarray) -> np.ndarray:
+    """NumPy rounds floats to 16 bits several times as fast as libsndfile."""
+    rounded = np.empty(audio.shape, np.int16)
+    for start in range(0, len(audio), CHUNK):
+        scaled = audio[start : start + CHUNK] * FULL_SCALE
+        rounded[start : start + CHUNK] = np.rint(scaled.clip(-FULL_SCALE, FULL_SCALE - 1))
+    return rounded
 
 
 def resample(audio: np.ndarray, rate: int, new_rate: int) -> np.ndarray:

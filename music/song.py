@@ -18,7 +18,6 @@ from .timeline import EPSILON_Q, Timeline
 MAX_SONG_S = 30 * 60
 MELISMA_GAP_Q = 0.49  # a shorter silence is articulation, not a rest
 HAN = r"\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"  # Chinese characters, for a regex class
-SUNG_LABELS = ("verse", "pre-chorus", "chorus", "post-chorus", "bridge")
 UNSUNG_LABELS = ("intro", "interlude", "solo", "break", "outro")  # though a writer may sing in them
 
 

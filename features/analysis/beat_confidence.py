@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from ..activations import sigmoid
+from ..paths import nearest
 from . import beat_network as net
-from .beat_cues import nearest, onset_on
+from .beat_cues import onset_on
 
 NEARBY_BEATS = 8  # on each side
 # Fitted to the validation parts of ASAP and POP909, in the order in which the signs are listed.
@@ -22,15 +24,15 @@ def tracked_confidence(
     keeps_clock: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """`chance` is that of a downbeat at each beat, if the beats are right."""
-    beat = net.sigmoid(BEAT_CURVE @ beat_signs(time_s, logits, beats_s, keeps_clock))
-    return beat, net.sigmoid(DOWNBEAT_CURVE @ downbeat_signs(beat, is_downbeat, chance))
+    beat = sigmoid(BEAT_CURVE @ beat_signs(time_s, logits, beats_s, keeps_clock))
+    return beat, sigmoid(DOWNBEAT_CURVE @ downbeat_signs(beat, is_downbeat, chance))
 
 
 def grid_confidence(
     time_s: np.ndarray, logits: np.ndarray, beats_s: np.ndarray, is_downbeat: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     on = onset_on(time_s, beats_s)
-    beat, downbeat = net.sigmoid(logits[on, [[net.IS_BEAT], [net.IS_DOWNBEAT]]]) * (on >= 0)
+    beat, downbeat = sigmoid(logits[on, [[net.IS_BEAT], [net.IS_DOWNBEAT]]]) * (on >= 0)
     on_bars = _nearby(downbeat * is_downbeat) / (_nearby(downbeat) + 1e-3)
     return np.interp(_nearby(beat), (0, 1), GRID_BEAT), np.interp(on_bars, (0, 1), GRID_DOWNBEAT)
 
@@ -38,8 +40,8 @@ def grid_confidence(
 def beat_signs(
     time_s: np.ndarray, logits: np.ndarray, beats_s: np.ndarray, keeps_clock: bool
 ) -> np.ndarray:
-    heard = logits[nearest(time_s, beats_s)]
-    struck = net.sigmoid(heard[:, net.IS_BEAT]) * (onset_on(time_s, beats_s) >= 0)
+    heard = logits[nearest(time_s, beats_s)[0]]
+    struck = sigmoid(heard[:, net.IS_BEAT]) * (onset_on(time_s, beats_s) >= 0)
     lengths_s = np.gradient(beats_s) if len(beats_s) > 1 else np.ones(1)
     octaves = np.log2(lengths_s / net.SHORTEST_PERIOD_S)
     apart = np.abs(np.arange(net.N_PERIODS) - net.PERIODS_PER_OCTAVE * octaves[:, None])

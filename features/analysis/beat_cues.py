@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ...support.jit import kernel
+from ..paths import nearest
 from .onsets import HIGHEST, LOWEST, N_CUES, N_PITCHED, Onsets
 
 ON_BEAT_S = 0.06  # an onset this close to a beat is on it
@@ -14,15 +15,10 @@ N_SLOTS = 6  # of a beat's rhythm
 N_BEAT_CUES = N_CUES + 6 + N_SLOTS + 3 * len(LAGS) + len(SPANS)
 
 
-def nearest(times_s: np.ndarray, to_s: np.ndarray) -> np.ndarray:
-    """For each of `to_s`, the place of the closest of the rising `times_s`."""
-    return np.searchsorted((times_s[1:] + times_s[:-1]) / 2, to_s)
-
-
 def onset_on(onsets_s: np.ndarray, beats_s: np.ndarray) -> np.ndarray:
     """For each beat, the place of the onset on it, or -1."""
-    closest = nearest(onsets_s, beats_s)
-    return np.where(np.abs(onsets_s[closest] - beats_s) < ON_BEAT_S, closest, -1)
+    closest, away_s = nearest(onsets_s, beats_s)
+    return np.where(away_s < ON_BEAT_S, closest, -1)
 
 
 def beat_cues(onsets: Onsets, beats_s: np.ndarray) -> np.ndarray:

@@ -63,10 +63,6 @@ def log_softmax(logits: np.ndarray) -> np.ndarray:
     return logits - np.log(totals)[:, None]
 
 
-def sigmoid(logits: np.ndarray | float) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
-
-
 def _run_block(weights: Weights, network: str, cues: np.ndarray) -> np.ndarray:
     rows = np.maximum(cues @ weights[f"{network}.in"] + weights[f"{network}.in_bias"], 0)
     for layer in range(N_LAYERS):

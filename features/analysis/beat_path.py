@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...support.jit import inlined, kernel
+from ..activations import sigmoid
 from . import beat_network as net
 from .beat_network import N_PERIODS, N_PHASES, PERIODS_PER_OCTAVE, SHORTEST_PERIOD_S
 
@@ -55,14 +56,14 @@ def best_beats(time_s: np.ndarray, logits: np.ndarray, costs: Costs) -> np.ndarr
     is_candidate = logits[:, net.IS_BEAT] > FAINTEST_BEAT
     is_candidate[[0, -1]] = True
     candidates, periods = np.flatnonzero(is_candidate), net.log_softmax(logits[:, net.PERIOD])
-    odds, steady = logits[candidates, net.IS_BEAT], net.sigmoid(logits[candidates, net.IS_STEADY])
+    odds, steady = logits[candidates, net.IS_BEAT], sigmoid(logits[candidates, net.IS_STEADY])
     evidence = Evidence(
         time_s,
         np.maximum(net.log_softmax(logits[:, net.PHASE]), -6) + math.log(N_PHASES),
         _running_totals(periods),
         candidates,
         odds + costs.beat_bonus,
-        net.sigmoid(odds),
+        sigmoid(odds),
         SHORTEST_PERIOD_S * 2 ** (periods[candidates].argmax(axis=1) / PERIODS_PER_OCTAVE),
         costs.jolt + steady * (costs.steady_jolt - costs.jolt),
         costs.give + steady * (costs.steady_give - costs.give),

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...music.piece import DEFAULT_US_PER_QUARTER, Piece
+from ..activations import sigmoid
 from . import beat_network as net
 from .beat_confidence import grid_confidence, tracked_confidence
 from .beat_cues import ON_BEAT_S
@@ -63,8 +64,8 @@ def _on_the_clock(
 ) -> Beats | None:
     """For notes that keep the file's tempo, which says nothing yet of its phase or its bars."""
     beats_q, is_downbeat, is_compound = written_beats(lock.grid)
-    pulses = net.sigmoid(logits[:, net.IS_BEAT]) + 1e-6
-    accents = pulses + 2 * net.sigmoid(logits[:, net.IS_DOWNBEAT])
+    pulses = sigmoid(logits[:, net.IS_BEAT]) + 1e-6
+    accents = pulses + 2 * sigmoid(logits[:, net.IS_DOWNBEAT])
     has_bars = is_downbeat.mean() < 0.75 or len(beats_q) == 1
     is_plain = set(lock.grid.timeline.meters) == {(4, 4)}  # as in a file that names no meter
 

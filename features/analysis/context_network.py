@@ -34,13 +34,6 @@ def run_network(weights: Weights, name: str, features: np.ndarray) -> np.ndarray
     return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
 
-def softmax(scores: np.ndarray) -> np.ndarray:
-    chances = scores - scores.max(axis=-1, keepdims=True)
-    np.exp(chances, out=chances)
-    chances /= chances.sum(axis=-1, keepdims=True)
-    return chances
-
-
 def _run(weights: Weights, name: str, features: np.ndarray) -> np.ndarray:
     n_steps, width = len(features), len(weights[f"{name}_out"])
     state = features @ weights[f"{name}_in"]

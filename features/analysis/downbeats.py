@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...support.jit import kernel
+from ..paths import nearest
 from . import beat_network as net
-from .beat_cues import beat_cues, nearest, onset_on
+from .beat_cues import beat_cues, onset_on
 from .onsets import Onsets
 
 STATES = [(count, beat) for count in range(2, 8) for beat in range(count)]
@@ -50,7 +51,7 @@ def downbeats_of(
 def best_bars(
     time_s: np.ndarray, logits: np.ndarray, beats_s: np.ndarray, by_beat: np.ndarray, odds: Odds
 ) -> tuple[np.ndarray, np.ndarray]:
-    by_onset = logits[nearest(time_s, beats_s), : net.IS_DOWNBEAT + 1]
+    by_onset = logits[nearest(time_s, beats_s)[0], : net.IS_DOWNBEAT + 1]
     is_struck = onset_on(time_s, beats_s) >= 0
     downbeat = odds.onset_downbeat * np.where(is_struck, by_onset[:, net.IS_DOWNBEAT], -2)
     downbeat += odds.beat_downbeat * by_beat[:, net.IS_DOWNBEAT] + odds.downbeat_bonus

@@ -4,8 +4,8 @@ import numpy as np
 
 from ...music.piece import Piece
 from ...support.jit import kernel
-from .beat_network import sigmoid
-from .context_network import Weights, run_network, shipped_weights, softmax
+from ..activations import sigmoid, softmax
+from .context_network import Weights, run_network, shipped_weights
 from .form_features import BarEvidence, evidence_of
 from .results import NEW, REPEAT, ROLES, VARIATION, Beats, Form, Phrases
 

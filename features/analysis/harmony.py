@@ -5,8 +5,9 @@ import numpy as np
 from ...music.chords import Chord, parse_chord
 from ...music.keys import Key
 from ...music.piece import Piece
-from ...support.jit import kernel
-from .context_network import Weights, run_network, shipped_weights, softmax
+from ..activations import softmax
+from ..paths import steadiest_path
+from .context_network import Weights, run_network, shipped_weights
 from .harmony_frames import BASS, DEPTH, HELD, TUNE, TUNE_LENGTH, Frames, frames_of
 from .results import Beats, Chords, Keys
 
@@ -81,10 +82,10 @@ def keys_of(frames: Frames, evidence: np.ndarray, weights: Weights) -> Keys:
     scores = evidence.reshape(n, -1) @ weights["keys"]
     off_bar = 1 + 0.1 * (1 - frames.places[:, 0])
     by_signature = np.maximum(scores[:, RELATIVES[:, 0]], scores[:, RELATIVES[:, 1]])
-    signature = _best_path(np.ascontiguousarray(by_signature), SIGNATURE_CHANGE_COST * off_bar)
+    signature = steadiest_path(by_signature, SIGNATURE_CHANGE_COST * off_bar)
     pairs = RELATIVES[signature]
     share = np.where(np.diff(signature, prepend=0) != 0, np.float32(MODE_CHANGE_SHARE), off_bar)
-    mode = _best_path(np.take_along_axis(scores, pairs, 1), MODE_CHANGE_COST * share)
+    mode = steadiest_path(np.take_along_axis(scores, pairs, 1), MODE_CHANGE_COST * share)
     firsts, edges_s, keys = _spans(pairs[np.arange(n), mode], frames)
     n_heard = np.add.reduceat(is_heard, firsts, dtype=int)[:, None]
     chances = softmax(np.add.reduceat(scores, firsts) / (n_heard + DOUBT_FRAMES))
@@ -93,7 +94,7 @@ def keys_of(frames: Frames, evidence: np.ndarray, weights: Weights) -> Keys:
 
 
 def _chords(frames: Frames, scores: np.ndarray, chances: np.ndarray) -> Chords:
-    path = _best_path(scores, np.full(len(scores), CHORD_CHANGE_COST, np.float32))
+    path = steadiest_path(scores, np.full(len(scores), CHORD_CHANGE_COST, np.float32))
     sure = chances[np.arange(len(path)), path]
     firsts, edges_s, is_silent = _spans(frames.is_silent, frames)
     is_long = np.diff(edges_s) >= SHORTEST_SILENCE_S
@@ -110,25 +111,3 @@ def _spans(values: np.ndarray, frames: Frames) -> tuple[np.ndarray, np.ndarray, 
     """Of each run of equal values: its first frame, its edges, and the value."""
     firsts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
     return firsts, frames.edges_s[np.append(firsts, len(values))], values[firsts]
-
-
-@kernel
-def _best_path(scores: np.ndarray, change_cost: np.ndarray) -> np.ndarray:
-    """Viterbi's, where every change into a step costs the same."""
-    n, n_states = scores.shape
-    totals, leaders = np.zeros(n_states, np.float32), np.zeros(n, np.int64)
-    has_changed, best = np.zeros((n, n_states), np.bool_), np.float32(0)
-    for step in range(n):
-        floor = -change_cost[step]
-        for state in range(n_states):
-            behind = totals[state] - best
-            has_changed[step, state] = behind < floor
-            totals[state] = max(behind, floor) + scores[step, state]
-        best = totals[0]
-        for state in range(n_states):
-            if totals[state] > best:
-                best, leaders[step] = totals[state], state
-    path = leaders.copy()
-    for step in range(n - 1, 0, -1):
-        path[step - 1] = leaders[step - 1] if has_changed[step, path[step]] else path[step]
-    return path

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...music.piece import DRUM_CHANNEL, US_PER_S, Piece
 from ...support.jit import kernel
-from .beat_network import sigmoid
+from ..activations import sigmoid
 from .onsets import WIDEST_GAP_S, first_notes
 from .tick_grid import lock_of
 

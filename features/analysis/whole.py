@@ -8,9 +8,9 @@ import numpy as np
 from ...music.keys import Key
 from ...music.piece import US_PER_S, Piece, select
 from ...support.errors import NotelakeError
+from ..paths import nearest
 from .analyzer import Analyzer, load_analyzer
 from .bars import Bars, describe_bars
-from .beat_cues import nearest
 from .beats import divides_in_three, find_beats
 from .form import find_form
 from .harmony import find_harmony
@@ -111,6 +111,6 @@ def _completed(beats: Beats, piece: Piece, analyzer: Analyzer) -> Beats:
         return beats
     found = find_beats(piece, analyzer.beat_weights)
     is_downbeat = np.zeros(len(beats.time_s), bool)
-    is_downbeat[nearest(beats.time_s, found.time_s[found.is_downbeat])] = True
+    is_downbeat[nearest(beats.time_s, found.time_s[found.is_downbeat])[0]] = True
     sure = np.interp(beats.time_s, found.time_s, found.downbeat_confidence)
     return beats._replace(is_downbeat=is_downbeat, downbeat_confidence=sure)

@@ -7,8 +7,8 @@ from scipy.ndimage import binary_closing, maximum_filter1d
 from scipy.special import expit
 
 from ...support.jit import kernel
+from ..paths import best_path
 from .hearing import Hearing, hear
-from .paths import best_path
 from .spectra import FRAMES_PER_S
 
 SLOWEST_BPM, USUAL_BPM, FASTEST_BPM = 46, 105, 230

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from ...music.chords import QUALITIES, Chord
+from ..paths import runs, steadiest_path
 from .beats import Beats, beats_in
 from .hearing import Hearing, hear
 from .network import CHORD_QUALITIES, NO_CHORD
-from .paths import runs, steadiest_path
 from .spectra import STEPS_PER_S
 
 CHORDS = [Chord(root, QUALITIES[name]) for name in CHORD_QUALITIES for root in range(12)]

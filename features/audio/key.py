@@ -7,9 +7,9 @@ from scipy.ndimage import uniform_filter1d
 from scipy.special import softmax
 
 from ...music.keys import Key
+from ..paths import runs, steadiest_path
 from .hearing import Hearing, hear
 from .network import NO_CHORD
-from .paths import runs, steadiest_path
 from .spectra import FRAMES_PER_S, STEPS_PER_S
 
 KEYS = [Key(tonic, is_minor) for is_minor in (False, True) for tonic in range(12)]

@@ -10,7 +10,7 @@ import numpy as np
 from ...music.audio import mono, resample
 from ...music.label_files import Label
 from ...support.errors import NotelakeError
-from .paths import nearest
+from ..paths import nearest
 
 RATE, HOP = 16_000, 256
 FRAME_S = HOP / RATE

@@ -13,8 +13,8 @@ from scipy.ndimage import maximum_filter1d
 from scipy.special import expit
 
 from ...support.errors import NotelakeError
+from ..paths import best_path
 from .beats import Beats
-from .paths import best_path
 from .pitch import track_pitch
 from .spectra import spectra_of
 from .vocal_network import (

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import binary_closing, median_filter
 from scipy.special import expit
 
-from .paths import runs, steadiest_path
+from ..paths import runs, steadiest_path
 from .pitch import PitchTrack, track_pitch
 from .spectra import FRAMES_PER_S, Spectra, spectra_of
 from .vocal_network import SYLLABLES, syllable_inputs

@@ -10,8 +10,9 @@ import numpy as np
 
 from ...music.keys import C_MAJOR, Key
 from ...music.song import Song
+from ..activations import softmax
 from .grid import REST, SLOTS, Grid, grid_of, major_tonic
-from .network import Weights, linear, softmax
+from .network import Weights, linear
 from .triads import SHARES, TRANSPOSED, readings, readings_by_beat
 
 KEYS = [Key(tonic, is_minor) for is_minor in (False, True) for tonic in range(12)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..activations import softmax
 from .grid import REST, SLOTS, Grid
 from .triads import N_COLOURS, N_TRIADS, NOTES, SHARES, note_fit
 
@@ -93,11 +94,6 @@ def forward(weights: Weights, inputs: np.ndarray) -> np.ndarray:
 
 def linear(weights: Weights, name: str, inputs: np.ndarray) -> np.ndarray:
     return inputs @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return raised / raised.sum(axis=-1, keepdims=True)
 
 
 def _lstm(weights: Weights, inputs: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...models.melody_sizes import NORM_FLOOR, MelodySize, slopes
-from ..harmony.network import Weights, linear, softmax
+from ..activations import softmax
+from ..harmony.network import Weights, linear
 
 
 class Stepper:

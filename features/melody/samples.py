@@ -1,6 +1,5 @@
 """A split's lead sheets and sung MIDI files into melody samples: one lead for each."""
 
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -39,7 +38,6 @@ USUAL_READING_S = 0.04  # of a piece
 FEWEST_SYLLABLES = 16
 # Where words lie on the wrong track, few notes get one, or several words get the same.
 MOST_NOTES_A_SYLLABLE, MOST_CROWDED_SHARE = 1.7, 0.2
-_ONE_SHEET_AT_A_TIME = threading.Lock()  # music21 has global state
 TRACES = """
     SELECT song_id, trace FROM readable_contents JOIN asked_pieces USING (piece_id)
     WHERE octet_length(trace) > 0 ORDER BY piece_id
@@ -122,8 +120,7 @@ def sung_song(row: dict[str, Any]) -> Song:
     if row["kind"] == "sheet":
         from ...music.musicxml_reader import song_of_musicxml
 
-        with _ONE_SHEET_AT_A_TIME:
-            song, is_named = song_of_musicxml(row["original"]), True
+        song, is_named = song_of_musicxml(row["original"]), True
     else:
         is_named = any(SUNG_NAME.search(name) for name in row["track_name"])
         if not (is_named or row["has_lyrics"]):

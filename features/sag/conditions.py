@@ -15,8 +15,8 @@ from ...music.chords import harte, parse_chord
 from ...music.label_files import Label
 from ...music.song import Song
 from ..audio import top_pitches as cqt
-from ..audio.paths import nearest
 from ..audio.pitch import track_pitch
+from ..paths import nearest
 
 VERSION = 1
 HOP, N_FRAMES = 2048, 1024  # those of Stable Audio Open's latents

@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from ...music.label_files import Label
-from ..audio.paths import nearest
 from ..audio.pitch import PitchTrack, midi_pitch_of
+from ..paths import nearest
 from .phonemes import BREATH, HUMMED, SILENCE, VOWELS
 from .utterance import MARGIN_FRAMES, STRIDE, Utterance
 from .vocoder import FRAME_RATE

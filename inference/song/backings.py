@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...music.audio import SAMPLE_RATE
+from ...music.audio import SAMPLE_RATE, wav_bytes
 from ...music.midi_reader import read_midi
 from ...music.midi_writer import midi_bytes
 from ...music.piece import Piece
@@ -17,7 +17,6 @@ from . import facts
 from .band.style_files import Style
 from .credits import Credit, fitted_credit
 from .folder import Kept, SongFolder
-from .stems import stem_bytes
 
 STEM = "backing.wav"
 RELEASE_S, FADE_S = 2.0, 0.5
@@ -98,7 +97,7 @@ def _played(
         seconds = song.timeline.end_s
         if piece.seconds > seconds + 0.1:  # the writer added notes after the end
             seconds = min(piece.seconds + RELEASE_S, MAX_SONG_S)
-        return stem_bytes(render(piece, round(seconds * SAMPLE_RATE), brief.soundfont))
+        return wav_bytes(render(piece, round(seconds * SAMPLE_RATE), brief.soundfont))
 
     credits = (*midi.credits, soundfont_credit(brief.soundfont, piece))
     font = brief.soundfont and (brief.soundfont.name, brief.soundfont.stat().st_size)

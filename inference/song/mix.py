@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
-from ...music.audio import SAMPLE_RATE, mono
+from ...music.audio import FULL_SCALE, SAMPLE_RATE, mono
 from ...support.errors import NotelakeError
 from ...support.parallel import in_threads
 from . import effects
 from .effects import BLOCK, K_WEIGHTING, amplitude, apply_gains, biquad, block_powers
-from .stems import FULL_SCALE
 
 SONG_LUFS = -14.0
 CEILING_DB = -1.3  # leaves room for the error of any true-peak meter under -1 dBFS

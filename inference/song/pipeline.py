@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...features.registration import register_if_reachable
+from ...music.audio import wav_bytes
 from ...music.lrc import lrc_text
 from ...music.lyrics import parse_lyrics
 from ...music.musicxml_writer import musicxml_bytes
@@ -31,7 +32,7 @@ from .mix import mix
 from .request import resolved
 from .singer.register import Register, choose_register
 from .sources import keep_sources
-from .stems import as_floats, samples_of, stem_bytes
+from .stems import as_floats, samples_of
 from .vocals import keep_vocal, vocal_samples
 from .writing import write_song
 
@@ -174,7 +175,7 @@ def _performed(
 
 def _mixed(desk: Desk, song: Song, vocal: Kept, backing: Kept) -> Kept:
     def mixing() -> bytes:
-        return stem_bytes(
+        return wav_bytes(
             mix(vocal_samples(desk, song, vocal), samples_of(backing, desk.name(STEM)))
         )
 

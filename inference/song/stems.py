@@ -5,21 +5,8 @@ import io
 import numpy as np
 import soundfile
 
-from ...music.audio import read_audio, wav_bytes
+from ...music.audio import FULL_SCALE, read_audio
 from .folder import Kept
-
-FULL_SCALE = 1 << 15
-CHUNK = 1 << 16  # samples, few enough for the processor's cache
-
-
-def stem_bytes(audio: np.ndarray) -> bytes:
-    """NumPy rounds to 16 bits several times as fast as libsndfile."""
-    rounded = np.empty(audio.shape, np.int16)
-    for start in range(0, len(audio), CHUNK):
-        scaled = audio[start : start + CHUNK] * FULL_SCALE
-        rounded[start : start + CHUNK] = np.rint(scaled.clip(-FULL_SCALE, FULL_SCALE - 1))
-    del audio  # a caller that kept no name for it has its memory back
-    return wav_bytes(rounded)
 
 
 def samples_of(stem: Kept, name: str) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from ...music.audio import SAMPLE_RATE, read_audio
+from ...music.audio import SAMPLE_RATE, read_audio, wav_bytes
 from ...music.song import Song
 from . import facts
 from .credits import Credit
@@ -13,7 +13,7 @@ from .folder import Kept, sha256_of
 from .recorded_vocal import find_start_s, placed
 from .settings import Source
 from .singer.register import Register
-from .stems import samples_of, stem_bytes
+from .stems import samples_of
 
 VOCAL = "vocal.wav"
 OWN_RECORDING = Credit("your recording", "", "open", "")
@@ -32,7 +32,7 @@ def keep_vocal(desk: Desk, song: Song, register: Register) -> Kept:
         inputs |= {"recording": [sha256_of(take.data), settings.vocal_start]}
         credits = [OWN_RECORDING, TRANSCRIBER] if settings.origin == "vocal" else [OWN_RECORDING]
         return desk.folder.keep(
-            VOCAL, inputs, lambda: stem_bytes(_placed_take(desk, song, take)), credits, facts.CLOCK
+            VOCAL, inputs, lambda: wav_bytes(_placed_take(desk, song, take)), credits, facts.CLOCK
         )
 
     from .singer.sing import sing, voice_credits
@@ -41,7 +41,7 @@ def keep_vocal(desk: Desk, song: Song, register: Register) -> Kept:
     credits = voice_credits(song, register)
     inputs |= {it.name: it.provenance.artifact_id for it in credits if it.provenance}
     return desk.folder.keep(
-        VOCAL, inputs, lambda: stem_bytes(sing(song, register, settings.seed)), credits, facts.CLOCK
+        VOCAL, inputs, lambda: wav_bytes(sing(song, register, settings.seed)), credits, facts.CLOCK
     )
 
 

@@ -8,12 +8,12 @@ from midi_files import piano, random_piece, unrelated
 
 from notelake.catalog.splits import split
 from notelake.features.analysis import beat_network
-from notelake.features.analysis.beat_cues import nearest
 from notelake.features.analysis.beat_repeats import shared_by_repeats
 from notelake.features.analysis.beats import divides_in_three, find_beats
 from notelake.features.analysis.fitting.beat_fit import fit_beats
 from notelake.features.analysis.onsets import onsets_of, played_of
 from notelake.features.analysis.performance import is_performed, is_piano
+from notelake.features.paths import nearest
 from notelake.music.midi_reader import read_midi
 from notelake.music.piece import Meters, Notes, Piece, Tempos, Tracks, columns, select
 from notelake.support.errors import NotelakeError
@@ -55,7 +55,7 @@ def declared(piece, quarter_s, meter):
 
 
 def f1(given_s, found_s):
-    n_right = np.count_nonzero(np.abs(found_s[nearest(found_s, given_s)] - given_s) < 0.07)
+    n_right = np.count_nonzero(nearest(found_s, given_s)[1] < 0.07)
     return 2 * n_right / (len(given_s) + len(found_s))
 
 
@@ -87,7 +87,7 @@ def test_beats_go_on_through_a_rest():
     is_resting = np.abs(piece.notes.onset_us / 1e6 - beats_s[34]) < 0.9
     found = find_beats(Piece(select(piece.notes, ~is_resting)))
     assert f1(beats_s, found.time_s) > 0.98
-    assert found.confidence[nearest(found.time_s, beats_s[34])] < np.median(found.confidence)
+    assert found.confidence[nearest(found.time_s, beats_s[34])[0]] < np.median(found.confidence)
 
 
 def sharing_with(onset, pitches):

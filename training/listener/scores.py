@@ -8,7 +8,7 @@ import numpy as np
 from ...features.audio.network import CHORD_QUALITIES
 from ...music.chords import QUALITIES, Chord
 from ...music.keys import Key, key_of_signature
-from ...music.piece import DRUM_CHANNEL, SUSTAIN, US_PER_S, Piece
+from ...music.piece import DRUM_CHANNEL, PEDAL_DOWN, SUSTAIN, US_PER_S, Piece
 from ...music.song import Song
 from ...music.timeline import Timeline, bar_length_q
 
@@ -189,7 +189,7 @@ def _on_grid(piece: Piece, timeline: Timeline) -> Score:
     for channel in np.unique(piece.pedals.channel):
         is_sustain = (piece.pedals.channel == channel) & (piece.pedals.controller == SUSTAIN)
         times_us = piece.pedals.time_us[is_sustain]
-        is_down = np.append(False, piece.pedals.value[is_sustain] >= 64)
+        is_down = np.append(False, piece.pedals.value[is_sustain] >= PEDAL_DOWN)
         lifts_us = np.append(times_us[~is_down[1:]], ends_us.max())
         held = (channels[notes.track] == channel) & is_down[np.searchsorted(times_us, ends_us)]
         ends_us[held] = lifts_us[np.searchsorted(lifts_us[:-1], ends_us[held])]

@@ -12,7 +12,8 @@ from ....catalog.lake import Lake, open_lake
 from ....catalog.splits import existing_version
 from ....support.errors import NotelakeError
 from ....support.store import store_at
-from ..context_network import WEIGHTS_FILE, Weights, shipped_weights, softmax
+from ...activations import softmax
+from ..context_network import WEIGHTS_FILE, Weights, shipped_weights
 from ..harmony import chord_scores, key_evidence
 from ..harmony_frames import frames_of
 from .harmony_corpus import Annotated, annotated_pieces

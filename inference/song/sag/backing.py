@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ....features.sag.conditions import Roadmap, labels_of_song, roadmap_of
-from ....music.audio import SAMPLE_RATE, mono
+from ....music.audio import SAMPLE_RATE, mono, wav_bytes
 from ....music.song import HAN, Song
 from ....support.errors import NotelakeError
 from ....support.provenance import check_format
@@ -21,7 +21,6 @@ from ..backings import STEM, Brief
 from ..band.style_files import Style
 from ..credits import fitted_credit
 from ..folder import Kept, SongFolder, sha256_of
-from ..stems import stem_bytes
 from .loading import SHIPPED, Player, load_player
 from .long_form import Take, accompany, audio_of
 from .prompts import spelled_out
@@ -55,7 +54,7 @@ def backing(brief: Brief, folder: SongFolder) -> Kept:
         return _bytes_of(_Saved(take, model, retakes))
 
     def decode() -> bytes:
-        return stem_bytes(audio_of(player(), _read(kept.data, path).take, song.timeline.end_s))
+        return wav_bytes(audio_of(player(), _read(kept.data, path).take, song.timeline.end_s))
 
     inputs = facts.of(song, *facts.CLOCK, "chords", "sections", "style")
     inputs |= {"vocal": sha256_of(vocal.tobytes()), "seed": brief.seed, "model": model}

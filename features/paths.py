@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...support.jit import kernel
+from ..support.jit import kernel
 
 
 def best_path(scores: np.ndarray, moves: np.ndarray) -> np.ndarray:
@@ -11,35 +11,37 @@ def best_path(scores: np.ndarray, moves: np.ndarray) -> np.ndarray:
     for frame in range(1, len(scores)):
         ways = totals[:, None] + moves
         came_from[frame], totals = ways.argmax(0), ways.max(0) + scores[frame]
-    return _traced_back(came_from, totals)
+    path = [int(totals.argmax())]
+    for frame in range(len(scores) - 1, 0, -1):
+        path.append(came_from.item(frame, path[-1]))
+    return np.array(path[::-1])
 
 
 def steadiest_path(scores: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
     """The same, in linear time, where any change of state into a frame has that frame's cost."""
-    came_from, totals = np.zeros(scores.shape, np.int16), scores[0].astype(float)
-    _go_steadily(np.ascontiguousarray(scores, float), change_costs, totals, came_from)
-    return _traced_back(came_from, totals)
+    return _steadiest(*(np.ascontiguousarray(each, np.float32) for each in (scores, change_costs)))
 
 
 @kernel
-def _go_steadily(
-    scores: np.ndarray, change_costs: np.ndarray, totals: np.ndarray, came_from: np.ndarray
-) -> None:
-    for frame in range(1, len(scores)):
-        leader = 0
-        for state in range(len(totals)):
-            leader = state if totals[state] > totals[leader] else leader
-        changed = totals[leader] - change_costs[frame]
-        for state in range(len(totals)):
-            came_from[frame, state] = state if totals[state] >= changed else leader
-            totals[state] = max(totals[state], changed) + scores[frame, state]
-
-
-def _traced_back(came_from: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    path = [int(totals.argmax())]
-    for frame in range(len(came_from) - 1, 0, -1):
-        path.append(came_from.item(frame, path[-1]))
-    return np.array(path[::-1])
+def _steadiest(scores: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
+    """Totals count from the best of each step, so that float32 is exact enough at any length."""
+    n, n_states = scores.shape
+    totals, leaders = np.zeros(n_states, np.float32), np.zeros(n, np.int64)
+    has_changed, best = np.zeros((n, n_states), np.bool_), np.float32(0)
+    for step in range(n):
+        floor = -change_costs[step]
+        for state in range(n_states):
+            behind = totals[state] - best
+            has_changed[step, state] = behind < floor
+            totals[state] = max(behind, floor) + scores[step, state]
+        best = totals[0]
+        for state in range(n_states):
+            if totals[state] > best:
+                best, leaders[step] = totals[state], state
+    path = leaders.copy()
+    for step in range(n - 1, 0, -1):
+        path[step - 1] = leaders[step - 1] if has_changed[step, path[step]] else path[step]
+    return path
 
 
 def runs(path: np.ndarray) -> list[tuple[int, int, int]]:
