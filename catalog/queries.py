@@ -5,6 +5,8 @@ import glob
 import re
 import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
@@ -89,7 +91,8 @@ class Queries:
                 parameters[name] = value
         try:
             self._define(names_needed(COMMENT_OR_LABEL.sub("", sql)))
-            return self.connection.sql(sql, params=parameters or None).to_arrow_table()
+            with self._interruptible():
+                return self.connection.sql(sql, params=parameters or None).to_arrow_table()
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             if ".parquet" not in str(error):
                 raise
@@ -116,7 +119,8 @@ class Queries:
             if re.search(r"\bcopy\b", sql, re.I):
                 # WITH c AS (COPY ...) SELECT counts as a query, but a view may not hold it.
                 self.connection.execute(f"CREATE OR REPLACE TEMP VIEW your_query AS\n{sql}")
-            return self.connection.sql(sql).to_arrow_reader(ROWS_PER_BATCH)
+            with self._interruptible():
+                return self.connection.sql(sql).to_arrow_reader(ROWS_PER_BATCH)
         except duckdb.Error as error:
             raise NotelakeError(_explained(error, sql)) from error
 
@@ -126,6 +130,17 @@ class Queries:
             return self.ask(sql).read_all()
         except (OSError, pa.ArrowException) as error:  # it failed after its first rows
             raise NotelakeError(str(error)) from error
+
+    @contextmanager
+    def _interruptible(self) -> Iterator[None]:
+        """DuckDB turns Ctrl-C into a RuntimeError, which would show as a crash."""
+        try:
+            yield
+        except RuntimeError as error:
+            if str(error) != "Query interrupted":
+                raise
+            self.connection.interrupt()
+            raise KeyboardInterrupt from None
 
     def _define(self, names: list[str]) -> None:
         views = sql_files("views")

@@ -8,14 +8,15 @@ from ..support.errors import NotelakeError
 if TYPE_CHECKING:
     from .lake import Snapshot
 
-# A stage's table, and the views and columns that are empty without it.
+# A stage's table, the views that show it, and the names in a query that ask for what it makes.
 STAGES = {
     "analyze": (
         "music_log",
-        r"analysis|bars|meter|tempo|is_minor|n_bars|has_returning_theme|is_piano|is_performed",
+        {"analysis", "bars"},
+        "analysis|bars|meter|tempo|key|is_minor|n_bars|has_returning_theme|is_piano|is_performed",
     ),
-    "dedup": ("family_rows", r"families|links|family_id|copy_set_id"),
-    "split": ("split_log", r"splits|split_history"),
+    "dedup": ("family_rows", {"families", "links"}, "families|links|family_id|copy_set_id"),
+    "split": ("split_log", {"split_history"}, "splits|split_history"),
 }
 # Among files that all declare one tier, no copy can change anything.
 TIERS_MAY_SPREAD = (
@@ -49,8 +50,13 @@ def with_true_tiers(snapshot: "Snapshot") -> "Snapshot":
 
 def stages_to_run(snapshot: "Snapshot", sql: str) -> list[str]:
     """A sentence for each stage that the query depends on and the lake has never had."""
+    from .queries import names_needed
+
+    code = re.sub(r"'[^']*'", "", sql)
     return [
         f"{found[0]} is empty until you run `notelake {command}`."
-        for command, (table, names) in STAGES.items()
-        if table not in snapshot.tables and (found := re.search(rf"\b({names})\b", sql, re.I))
+        for command, (table, views, names) in STAGES.items()
+        if table not in snapshot.tables
+        and views.intersection(names_needed(code))
+        and (found := re.search(rf"\b({names})\b", code, re.I))
     ]

@@ -175,7 +175,7 @@ def _draw(snapshot: Snapshot, name: str, settings: Settings) -> pa.Table:
 
 def _nothing_left(snapshot: Snapshot, reasons: Counter[str], settings: Settings) -> NotelakeError:
     excluded = ", ".join(f"{n:,} excluded ({reason})" for reason, n in reasons.most_common())
-    hints = stages_to_run(snapshot, settings.where or "")
+    hints = stages_to_run(snapshot, f"FROM file_facts WHERE {settings.where}")
     if "license tier" in reasons:
         hints.append("Raise --max-tier, or declare the terms with `notelake relicense`.")
     return NotelakeError(
@@ -199,6 +199,11 @@ def _groups(snapshot: Snapshot, pieces: pa.Table, by: str) -> np.ndarray:
     if by == "family":
         return families
     named = snapshot.query(sql_files("queries")["people"], role=by)
+    if named.num_rows == 0:
+        raise NotelakeError(
+            f"No file names its {by}, so the split cannot go by that. Ingest the files again, with "
+            f"a --metadata table that has a column named {by}."
+        )
     people = sharing(rows_in(piece_ids, named["piece_id"]), named["person"].to_numpy(), USER)
     kin = certain(np.arange(len(families)), families, USER)
     return group(len(families), merged(people, kin))[0]

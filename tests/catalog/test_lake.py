@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import deltalake
 import polars as pl
@@ -86,6 +88,22 @@ def test_a_large_sort_spills_although_other_files_are_closed_to_it(lake):
     connection.execute("SET memory_limit = '16MB'; SET threads = 1")
     query = "SELECT max(r) FROM (SELECT row_number() OVER (ORDER BY hash(i), i) r FROM range(900000) t(i))"
     assert one(lake, query) == 900_000
+
+
+INTERRUPTED = """
+import signal, sys
+from notelake.catalog.lake import open_lake
+queries = open_lake(sys.argv[1], create=True).snapshot().queries
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.05)
+queries.ask("SELECT sum(hash(i)) FROM range(150_000_000) t(i)")
+"""
+
+
+def test_ctrl_c_stops_a_query_as_it_stops_anything(lake):
+    command = [sys.executable, "-c", INTERRUPTED, lake]
+    ended = subprocess.run(command, capture_output=True)
+    assert ended.stderr.endswith(b"KeyboardInterrupt\n")
 
 
 @pytest.mark.parametrize("pattern", ["*.parquet", "_delta_log/*.json"])

@@ -131,8 +131,10 @@ def test_filters(add, lake):
     assert split(lake, "some", where="corpus = 'closed' AND n_notes > 9 -- mine").excluded == {
         "condition": 8
     }
-    with pytest.raises(NotelakeError, match="No piece is left"):
-        split(lake, "none", where="false")
+    with pytest.raises(NotelakeError, match=r"No piece is left.*notelake analyze"):
+        split(lake, "none", where="is_minor")
+    with pytest.raises(NotelakeError, match="No file names its composer"):
+        split(lake, "nobody", by="composer")
     with pytest.raises(NotelakeError, match="one read-only query"):
         split(lake, "odd", where="true); DROP VIEW files; SELECT (1")
 

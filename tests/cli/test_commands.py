@@ -85,7 +85,8 @@ def test_a_file_of_rows_is_whole_and_of_the_kind_that_its_name_says(lake, tmp_pa
     assert pq.read_table(tmp_path / "rows.parquet").num_rows == 1001
     assert "Give --format" in notelake("sql", lake, query, "--out", tmp_path / "r.xlsx", status=2)
     assert "is a folder" in notelake("sql", lake, query, "--out", tmp_path, status=2)
-    assert "notelake analyze" in notelake("sql", lake, "FROM analysis WHERE is_minor")
+    assert "notelake analyze" in notelake("sql", lake, "FROM file_facts WHERE is_minor")
+    assert "Note" not in notelake("sql", lake, "FROM key_signatures WHERE is_minor")
 
 
 @pytest.mark.parametrize(
