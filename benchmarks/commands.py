@@ -57,6 +57,7 @@ COMMANDS = {
     "`unblock`": f"unblock lake {{piece}} {REASON}",
     "`overrule`": f"overrule lake {{piece}} {{other_piece}} --related {REASON}",
     "`relicense`": f"relicense lake {{corpus}} --license CC-BY-NC-4.0 {REASON}",
+    "`vacuum`": "vacuum lake --keep-days 0",
     "`ingest`, of sheets and singing": "ingest sung {sung}",
     "`split`, with their dedup": "split sung",
     "`fit-harmonizer`": "fit-harmonizer sung --out harmonizer",

@@ -21,7 +21,9 @@ BUCKET_START, SAME_NEXT_VALUE = 1 << 24, 1 << 25  # flags on a member, beside it
 COLUMNS_PER_PASS = 16  # one cache line of each sketch
 NEIGHBOURS = 12  # visited on each side within a bucket
 RARE_BUCKET = 10  # a shingle counts in full up to this bucket size, and in proportion beyond it
-MANY_SHINGLES = 150
+# Stock figures never reach this similarity with so many shingles, nor the second with any number.
+MANY_SHINGLES, SIMILAR_WITH_MANY, SIMILAR_WITH_ANY = 150, 0.15, 0.6
+MIN_EVIDENCE = 1.5  # positions of the sketch in common, each counted by its rarity
 PADDING_SHINGLES = 50  # a few chance matches between short pieces should not look like much
 MIN_LIKENESS, MIN_CONTAINMENT = 0.04, 0.2  # as estimated; well below what makes a link
 QUERIES_PER_TASK = 1024
@@ -94,7 +96,8 @@ def propose(
 @inlined
 def is_beyond_stock(shared: Any, similarity: Any) -> Any:
     """A much-played work makes all its shingles common, but shares more than stock figures do."""
-    return (shared >= MANY_SHINGLES) & (similarity >= 0.15) | (similarity >= 0.6)
+    has_many = (shared >= MANY_SHINGLES) & (similarity >= SIMILAR_WITH_MANY)
+    return has_many | (similarity >= SIMILAR_WITH_ANY)
 
 
 @inlined
@@ -229,7 +232,7 @@ def _search(
             containment = common / smaller
             merit = likeness + 2 * containment
             promising = likeness >= MIN_LIKENESS or containment >= MIN_CONTAINMENT
-            if promising and evidence >= 1.5 and merit > merits[-1]:
+            if promising and evidence >= MIN_EVIDENCE and merit > merits[-1]:
                 at = most - 1
                 while at > 0 and merits[at - 1] < merit:
                     merits[at], partners[i, at] = merits[at - 1], partners[i, at - 1]

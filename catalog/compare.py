@@ -12,6 +12,7 @@ MIN_SHARE_TO_TIME = 0.4  # below this neither can be a copy or an excerpt of the
 MAX_OCCURRENCES, SAMPLE_SIZE = 32, 64
 TEMPO_BINS_PER_OCTAVE, TEMPO_BINS = 64, 6 * 64
 SLACK_MS, SLACK_SHARE = 5.0, 0.003  # wide enough for a copy on a 4 ms clock
+MOMENT_MS_BITS = 11
 VELOCITY_BITS = 127 << 7
 MAX_SHARE_TO_COUNT_RHYTHM = 0.4  # pieces that share more need no further evidence
 MAX_TEMPO_RATIO, RHYTHM_SLACK, UNEVEN_RATIO = 1.15, 0.07, 1.7
@@ -33,9 +34,12 @@ def compare(
     traces: np.ndarray, starts: np.ndarray, n_shingles: np.ndarray, a: np.ndarray, b: np.ndarray
 ) -> Overlaps:
     """Quickest when the pairs of one `a` follow each other."""
-    shared, spread, copied = np.zeros((3, len(a), N_VIEWS), np.int32)
     overlaps = Overlaps(
-        shared, np.zeros(len(a), np.int8), spread, np.zeros(len(a), np.int32), copied
+        shared=np.zeros((len(a), N_VIEWS), np.int32),
+        semitones=np.zeros(len(a), np.int8),
+        spread=np.zeros((len(a), 2), np.int32),
+        in_rhythm=np.zeros(len(a), np.int32),
+        copied=np.zeros((len(a), N_VIEWS), np.int32),
     )
     _compare(traces, starts, n_shingles, a, b, int(np.diff(starts).max(initial=0)), overlaps)
     return overlaps
@@ -44,7 +48,7 @@ def compare(
 @kernel
 def _moment(entry: Int) -> Int:
     """A bit for the two seconds in which it lies. The trace's clock wraps after 64 of them."""
-    return 1 << (np.int64(entry) >> 26)
+    return 1 << (np.int64(entry) >> TIME_SHIFT + MOMENT_MS_BITS)
 
 
 @kernel

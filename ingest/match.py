@@ -12,6 +12,7 @@ from ..catalog.library import COUNT_COLUMNS, SKETCH_COLUMNS, Library, load_libra
 from ..catalog.links import KINDS, SAME_NOTES, Links, certain, merged
 from ..catalog.piece_ids import id_texts
 from ..catalog.queries import sql_files
+from ..catalog.readiness import with_true_tiers
 from ..catalog.search import Search
 from ..support.errors import NotelakeError
 from ..support.parallel import Workers, workers
@@ -26,7 +27,7 @@ MOST_MATCHES = 16
 
 def match(lake: Lake | str | Path, source: str | Path) -> pa.Table:
     """For each file of the source, the lake's nearest pieces, or one row without a match."""
-    snapshot, found = open_lake(lake).snapshot(), Scan(Listing(""))
+    snapshot, found = with_true_tiers(open_lake(lake).snapshot()), Scan(Listing(""))
     [outside] = grouped([Path(source).expanduser()])
     with workers() as pool, ExitStack() as keep_open, progress("Reading files") as advance:
         contents = scan(members(outside, snapshot.lake.store.location, keep_open), found)

@@ -12,9 +12,11 @@ from lakes import notelake
 from lead_sheets import musicxml
 from midi_files import random_piece, unrelated, write_folder
 
+from notelake.catalog.artifacts import register
 from notelake.catalog.lake import open_lake
 from notelake.catalog.split_check import check_split
 from notelake.catalog.splits import split
+from notelake.catalog.takedown import block
 from notelake.examples.corpus import write_examples
 from notelake.features.shard_writer import write_shards
 from notelake.inference.batch.run import run_batch
@@ -100,5 +102,9 @@ def test_editing_a_song_from_python(home):
     assert after["syllable"][0] == "Row" and after["start_s"][0] == 2
     assert after.select("bar", "start_s", "pitch").equals(before.select("bar", "start_s", "pitch"))
     assert "song.wav" in second.made
+    ingest(home / "lake", home / "sheet.musicxml")
+    register(home / "lake", home / "song")
+    touched = block(home / "lake", "sheet.musicxml", "the writer asked").affected
+    assert str(home / "song") in touched["name"].to_pylist()
     with pytest.raises(NotelakeError, match="no option called cords"):
         make_song(out=home / "song", cords=edited)

@@ -61,9 +61,8 @@ def harmonize_score(
     song = harmonize(replace(in_key(song, settings, used), sections=()), used)
 
     data = lab_text(song, song.origin_q).encode()
-    provenance = made_from(
-        "generation", [used.provenance] if used else [], {"sha256": sha256_of(data)}
-    )
+    details = {"sha256": sha256_of(data), "given": [sha256_of(source.data)]}
+    provenance = made_from("generation", [used.provenance] if used else [], details)
     provenance = provenance if used else replace(provenance, license_tier="open")
     write_file(out, data)
     write_provenance(store_at(out.parent), provenance, f"{out.name}.{FILE_NAME}")

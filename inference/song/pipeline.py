@@ -25,7 +25,7 @@ from .backings import STEM, Brief, backing_named
 from .band.styles import understand
 from .credits import Credit, credits_text, song_provenance
 from .desk import Desk
-from .folder import Kept, SongFolder
+from .folder import Kept, SongFolder, sha256_of
 from .frames import lyrics_table, numbered_rows
 from .harmonizer import load_harmonizer
 from .mix import mix
@@ -189,7 +189,9 @@ def _mixed(desk: Desk, song: Song, vocal: Kept, backing: Kept) -> Kept:
 
 def _credited(desk: Desk, song: Song, mixed: Kept) -> provenances.Provenance:
     credits = (*desk.melody_credits, *mixed.credits)
-    provenance = song_provenance(credits, {"title": song.title, "sha256": mixed.sha256})
+    given = [sha256_of(source.data) for source in desk.sources.values()]  # for takedowns to trace
+    details = {"title": song.title, "sha256": mixed.sha256, "given": given}
+    provenance = song_provenance(credits, details)
     record = {"format": provenances.FORMAT, **asdict(provenance)}
     texts = {
         "CREDITS.txt": credits_text(song.title, credits),

@@ -19,11 +19,17 @@ WITH ranked AS NOT MATERIALIZED (
     SELECT renders.piece_id, max(greatest(declared.rank, inherited.rank)) AS rank
     FROM renders JOIN declared ON declared.piece_id = rendered_from
     LEFT JOIN inherited ON inherited.piece_id = rendered_from GROUP BY ALL
+), of_render AS (
+    -- So are the copies and excerpts of a render.
+    SELECT theirs.piece_id, max(rank) AS rank
+    FROM of_source JOIN family_rows ours USING (piece_id)
+    JOIN family_rows theirs USING (rights_group_id) WHERE rank > 1 GROUP BY ALL
 )
 SELECT piece_id,
-       CASE greatest(declared.rank, inherited.rank, of_source.rank)
+       CASE greatest(declared.rank, inherited.rank, of_source.rank, of_render.rank)
            WHEN 0 THEN 'unknown' WHEN 1 THEN 'open' WHEN 2 THEN 'research' ELSE 'blocked'
        END AS license_tier,
        CASE quality WHEN 1 THEN 'gold' WHEN 2 THEN 'silver' WHEN 3 THEN 'bronze' END AS declared_quality_tier,
        corpus
 FROM declared LEFT JOIN inherited USING (piece_id) LEFT JOIN of_source USING (piece_id)
+LEFT JOIN of_render USING (piece_id)

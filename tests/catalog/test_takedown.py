@@ -19,6 +19,7 @@ from notelake.catalog.takedown import block, unblock
 from notelake.examples.corpus import altered, excerpt
 from notelake.features.registration import prompt_provenance
 from notelake.features.shard_writer import write_shards
+from notelake.inference.piano_sound import piano_audio
 from notelake.music.audio import SAMPLE_RATE, flac_bytes
 from notelake.music.midi_writer import midi_bytes
 from notelake.music.piece import Words
@@ -157,6 +158,15 @@ def test_a_purge_erases_the_renders_of_a_piece(add, lake):
     assert done.affected.select(["name", "is_present"]).to_pylist() == [
         {"name": "corpus/render.flac", "is_present": False}
     ]
+
+
+def test_a_block_reaches_a_copy_of_a_render(add, lake):
+    sound = piano_audio(SONG)[: 12 * SAMPLE_RATE]
+    table = f"path,rendered_from\nrender.flac,{content_of(midi_bytes(SONG)).piece_id}"
+    add({"render.flac": flac_bytes(sound), "song.mid": SONG, "metadata.csv": table})
+    add({"quieter.flac": flac_bytes(sound / 2)}, "scraped")
+    assert block(lake, "song.mid", "court order").n_renders == 2
+    assert set(by_path(lake, "license_tier", "pieces").values()) == {"blocked"}
 
 
 def everything_in(lake):
