@@ -70,7 +70,19 @@ def unseen_songs(corpora, lake, part):
     files = {row["piece_id"]: row for row in snapshot.query("FROM files").to_pylist()}
     found = {"pop909": [], "openewld": []}
     pieces = part_of(pieces_with_chords(snapshot, "default", version), part)
+    # The split is made anew, so it is the weights' own record that says what they have seen.
+    family_of = dict(
+        zip(
+            *snapshot.query("SELECT piece_id, family_id FROM families").to_pydict().values(),
+            strict=True,
+        )
+    )
+    seen = {
+        family_of[each] for each in stage.load_harmonizer("default").provenance.details["piece_ids"]
+    }
     for piece_id, song in songs_of(snapshot, pieces):
+        if family_of[piece_id] in seen:
+            continue
         corpus, path = files[piece_id]["corpus"], files[piece_id]["path"]
         if song and corpus == "pop909":
             lines = (corpora / corpus / path).with_name("key_audio.txt").read_text().splitlines()

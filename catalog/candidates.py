@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..support.jit import Int, inlined, kernel
+from ..support.jit import Int, inlined, kernel, lean
 from ..support.parallel import in_threads
 from .fingerprint import EMPTY, N_VIEWS, PERMUTATIONS, SKETCH_SIZE
 
@@ -183,6 +183,39 @@ def _agreement(mine: np.ndarray, theirs: np.ndarray, weights: np.ndarray) -> tup
     return both >> 16, both & 65535
 
 
+@lean
+def _merit(
+    views: np.ndarray,
+    n_shingles: np.ndarray,
+    a: Int,
+    b: Int,
+    weights: np.ndarray,
+    usual: np.ndarray,
+    rare: np.ndarray,
+) -> float:
+    """0 if the pair is not worth comparing. By view, `weights` are a's and `usual` their means,
+    and `rare` gets the rarity of what the two share."""
+    likeness, common, smaller, evidence = 0.0, 0.0, 0.0, 0.0
+    for view in range(N_VIEWS):
+        n_a, n_b, rare[view] = float(n_shingles[a, view]), float(n_shingles[b, view]), 0
+        if n_a == 0 or n_b == 0:
+            continue
+        smaller += min(n_a, n_b)
+        mine, theirs = views[N_VIEWS * a + view], views[N_VIEWS * b + view]
+        count, weight = _agreement(mine, theirs, weights[view])
+        if count == 0:
+            continue
+        rare[view] = min(1.0, weight / count / usual[view])
+        shared = (n_a + n_b) * count / (PERMUTATIONS + count)
+        trust = 1.0 if is_beyond_stock(shared, shared / np.sqrt(n_a * n_b)) else rare[view]
+        likeness += trust * shared / np.sqrt((n_a + PADDING_SHINGLES) * (n_b + PADDING_SHINGLES))
+        common += trust * min(shared, n_a, n_b)
+        evidence += trust * count
+    containment = common / smaller
+    is_promising = likeness >= MIN_LIKENESS or containment >= MIN_CONTAINMENT
+    return likeness + 2 * containment if is_promising and evidence >= MIN_EVIDENCE else 0.0
+
+
 @kernel
 def _search(
     sketches: np.ndarray,
@@ -201,6 +234,7 @@ def _search(
     views, weights = sketches.reshape(-1, PERMUTATIONS), index.weights.reshape(-1, PERMUTATIONS)
     for i in range(len(asked)):
         query, a = asked[i], queries[asked[i]]
+        mine = weights[N_VIEWS * query :]
         merits[:], usual[:] = 0, 0
         for column in range(SKETCH_SIZE):
             usual[column // PERMUTATIONS] += index.weights[query, column] / PERMUTATIONS
@@ -208,31 +242,8 @@ def _search(
             enough, votes[b] = votes[b] == 2, 0
             if not enough or groups[a] == groups[b]:
                 continue
-            likeness, common, smaller, evidence = 0.0, 0.0, 0.0, 0.0
-            for view in range(N_VIEWS):
-                n_a, n_b, rare[view] = float(n_shingles[a, view]), float(n_shingles[b, view]), 0
-                if n_a == 0 or n_b == 0:
-                    continue
-                smaller += min(n_a, n_b)
-                count, weight = _agreement(
-                    views[N_VIEWS * a + view], views[N_VIEWS * b + view],
-                    weights[N_VIEWS * query + view],
-                )  # fmt: skip
-                if count == 0:
-                    continue
-                rare[view] = min(1.0, weight / count / usual[view])
-                shared = (n_a + n_b) * count / (PERMUTATIONS + count)
-                similarity = shared / np.sqrt(n_a * n_b)
-                trust = 1.0 if is_beyond_stock(shared, similarity) else rare[view]
-                likeness += (
-                    trust * shared / np.sqrt((n_a + PADDING_SHINGLES) * (n_b + PADDING_SHINGLES))
-                )
-                common += trust * min(shared, n_a, n_b)
-                evidence += trust * count
-            containment = common / smaller
-            merit = likeness + 2 * containment
-            promising = likeness >= MIN_LIKENESS or containment >= MIN_CONTAINMENT
-            if promising and evidence >= MIN_EVIDENCE and merit > merits[-1]:
+            merit = _merit(views, n_shingles, a, b, mine, usual, rare)
+            if merit > merits[-1]:
                 at = most - 1
                 while at > 0 and merits[at - 1] < merit:
                     merits[at], partners[i, at] = merits[at - 1], partners[i, at - 1]

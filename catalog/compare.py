@@ -5,17 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ..support.bits import n_bits
-from ..support.jit import Int, kernel
-from .fingerprint import INTERVALS, MELODY_INTERVALS, N_VIEWS, TIME_MASK, TIME_SHIFT, shingle
+from ..support.jit import Int, kernel, lean
+from .fingerprint import (
+    MELODY,
+    N_VIEWS,
+    TEXTURE,
+    TIME_SHIFT,
+    shingle,
+)
+from .same_playing import SAMPLE_SIZE, is_in_rhythm, is_played_in, tempo_ratio
 
 MIN_SHARE_TO_TIME = 0.4  # below this neither can be a copy or an excerpt of the other
-MAX_OCCURRENCES, SAMPLE_SIZE = 32, 64
-TEMPO_BINS_PER_OCTAVE, TEMPO_BINS = 64, 6 * 64
-SLACK_MS, SLACK_SHARE = 5.0, 0.003  # wide enough for a copy on a 4 ms clock
 MOMENT_MS_BITS = 11
-VELOCITY_BITS = 127 << 7
+SLOTS_PER_SHINGLE = 6  # at least, so that most misses end at an empty slot
 MAX_SHARE_TO_COUNT_RHYTHM = 0.4  # pieces that share more need no further evidence
-MAX_TEMPO_RATIO, RHYTHM_SLACK, UNEVEN_RATIO = 1.15, 0.07, 1.7
 IN_RHYTHM = 1 << 12  # beside the twelve transpositions
 _LOWEST_BIT = np.array([(bits & -bits).bit_length() - 1 for bits in range(1 << 12)], np.int8)
 
@@ -30,6 +33,29 @@ class Overlaps(NamedTuple):
     copied: np.ndarray  # [pair, view]: shared shingles with the same timing or the same dynamics
 
 
+class Work(NamedTuple):
+    """Room for comparing one pair."""
+
+    hashes_a: np.ndarray
+    hashes_b: np.ndarray
+    places_a: np.ndarray
+    places_b: np.ndarray
+    table: np.ndarray  # from a hash to its first occurrence in a
+    later: np.ndarray  # the next occurrence in a of the same shingle
+    keys_in_a: np.ndarray  # the pitch classes that its occurrences end on
+    counted: np.ndarray  # the transpositions in which b was found to have it
+    matches: np.ndarray  # for each of b's that a has: its first occurrence in a, and its place in b
+    votes: np.ndarray  # [transposition, view]
+
+
+class Pair(NamedTuple):
+    trace_a: np.ndarray
+    trace_b: np.ndarray
+    matches: np.ndarray
+    n_texture_a: Int  # a's shingles from this one on are of its melodies
+    drop: Int  # semitones from a down to b
+
+
 def compare(
     traces: np.ndarray, starts: np.ndarray, n_shingles: np.ndarray, a: np.ndarray, b: np.ndarray
 ) -> Overlaps:
@@ -41,8 +67,24 @@ def compare(
         in_rhythm=np.zeros(len(a), np.int32),
         copied=np.zeros((len(a), N_VIEWS), np.int32),
     )
-    _compare(traces, starts, n_shingles, a, b, int(np.diff(starts).max(initial=0)), overlaps)
+    _compare(traces, starts, n_shingles, a, b, _work_for(np.diff(starts).max(initial=0)), overlaps)
     return overlaps
+
+
+def _work_for(longest_trace: int) -> Work:
+    n = longest_trace + 1
+    return Work(
+        hashes_a=np.empty(n, np.uint32),
+        hashes_b=np.empty(n, np.uint32),
+        places_a=np.empty(n, np.int32),
+        places_b=np.empty(n, np.int32),
+        table=np.empty(2 * SLOTS_PER_SHINGLE * n + 64, np.int32),
+        later=np.empty(n, np.int32),
+        keys_in_a=np.empty(n, np.uint16),
+        counted=np.zeros(n, np.uint16),
+        matches=np.empty((n, 2), np.int32),
+        votes=np.empty((12, N_VIEWS), np.int32),
+    )
 
 
 @kernel
@@ -59,74 +101,95 @@ def _n_moments(trace: np.ndarray) -> int:
     return n_bits(moments)
 
 
-@kernel
-def _span_ms(trace: np.ndarray, place: Int, back: int) -> Int:
-    return np.int64(trace[place] >> TIME_SHIFT) - (trace[place - back] >> TIME_SHIFT) & TIME_MASK
+@lean
+def _index(trace: np.ndarray, work: Work) -> tuple[Int, Int]:
+    """Enter a's shingles in the table. Gives how many are of its texture, and the table's mask."""
+    hashes, places, table = work.hashes_a, work.places_a, work.table
+    later, keys = work.later, work.keys_in_a
+    n_texture, n = shingle(trace, hashes, places)
+    mask = 63
+    while mask < SLOTS_PER_SHINGLE * n:
+        mask = 2 * mask + 1
+    for slot in range(mask + 1):
+        table[slot] = -1
+    for i in range(n - 1, -1, -1):
+        slot = hashes[i] & mask
+        while table[slot] >= 0 and hashes[table[slot]] != hashes[i]:
+            slot = (slot + 1) & mask
+        later[i], table[slot] = table[slot], i
+        keys[i] = 1 << (trace[places[i]] & 127) % 12
+        if later[i] >= 0:
+            keys[i] |= keys[later[i]]
+    return n_texture, mask
+
+
+@lean
+def _match(trace_b: np.ndarray, mask: Int, work: Work) -> Int:
+    """Write the matches of b's shingles, and give their number."""
+    hashes_a, hashes_b, table, matches = work.hashes_a, work.hashes_b, work.table, work.matches
+    n_matches = 0
+    for j in range(shingle(trace_b, hashes_b, work.places_b)[1]):
+        slot = hashes_b[j] & mask
+        while (table[slot] >= 0) & (hashes_a[table[slot]] != hashes_b[j]):
+            slot = (slot + 1) & mask
+        matches[n_matches, 0], matches[n_matches, 1] = table[slot], work.places_b[j]
+        n_matches += table[slot] >= 0
+    return n_matches
+
+
+@lean
+def _vote(trace_b: np.ndarray, matches: np.ndarray, n_texture_a: Int, work: Work) -> int:
+    """Count the distinct matches in each transposition. Gives the likeliest drop from a to b."""
+    votes, counted = work.votes, work.counted
+    for k in range(12):
+        votes[k, TEXTURE] = votes[k, MELODY] = 0
+    for m in range(len(matches)):
+        i, key_b = matches[m, 0], (trace_b[matches[m, 1]] & 127) % 12
+        keys = np.int64(work.keys_in_a[i])
+        drops = (keys >> key_b | keys << 12 - key_b) & 4095 & ~np.int64(counted[i])
+        counted[i] |= drops  # bit k: a has this shingle k semitones above b's
+        while drops:
+            votes[_LOWEST_BIT[drops], int(i >= n_texture_a)] += 1
+            drops &= drops - 1
+    drop = 0
+    for k in range(12):
+        drop = k if votes[k, 0] + votes[k, 1] > votes[drop, 0] + votes[drop, 1] else drop
+    return drop
+
+
+@lean
+def _spread_and_rhythm(pair: Pair, needs_rhythm: bool, work: Work) -> tuple[Int, Int]:
+    """The moments of b that hold a match, and the melody shingles that agree in rhythm."""
+    trace_a, trace_b, matches, n_texture_a, drop = pair
+    counted, moments, n_in_rhythm = work.counted, 0, 0
+    for m in range(len(matches)):
+        first, at_b = matches[m, 0], matches[m, 1]
+        if work.keys_in_a[first] >> ((trace_b[at_b] & 127) + drop) % 12 & 1:
+            moments |= _moment(trace_b[at_b])
+            is_due = first >= n_texture_a and needs_rhythm and not counted[first] & IN_RHYTHM
+            if is_due and is_in_rhythm(trace_a, work.places_a[first], trace_b, at_b):
+                counted[first] |= IN_RHYTHM
+                n_in_rhythm += 1
+    return n_bits(moments), n_in_rhythm
 
 
 @kernel
-def _tempo_ratio(
-    trace_a: np.ndarray, trace_b: np.ndarray, places_a: np.ndarray, matches: np.ndarray
-) -> float:
-    """The commonest ratio of b's spans to a's, from a sample of the matches."""
-    counts, spans = np.zeros(TEMPO_BINS, np.int64), np.zeros((TEMPO_BINS, 2), np.int64)
-    for m in range(0, len(matches), 1 + len(matches) // (2 * SAMPLE_SIZE)):
-        span_a = _span_ms(trace_a, places_a[matches[m, 0]], INTERVALS)
-        span_b = _span_ms(trace_b, matches[m, 1], INTERVALS)
-        if span_a > 0 and span_b > 0:
-            at = round(np.log2(span_b / span_a) * TEMPO_BINS_PER_OCTAVE) + TEMPO_BINS // 2
-            if 0 <= at < TEMPO_BINS - 1:
-                for near in range(at, at + 2):  # bins overlap, so that no edge halves the peak
-                    counts[near] += 1
-                    spans[near, 0] += span_a
-                    spans[near, 1] += span_b
-    best = 0
-    for at in range(TEMPO_BINS):
-        best = at if counts[at] > counts[best] else best
-    return spans[best, 1] / spans[best, 0] if counts[best] else 1.0
-
-
-@kernel
-def _is_in_rhythm(trace_a: np.ndarray, at_a: Int, trace_b: np.ndarray, at_b: Int) -> bool:
-    """Even notes prove nothing, since any accompaniment has them."""
-    whole_a = _span_ms(trace_a, at_a, MELODY_INTERVALS)
-    whole_b = _span_ms(trace_b, at_b, MELODY_INTERVALS)
-    agrees = max(whole_a, whole_b) <= MAX_TEMPO_RATIO * min(whole_a, whole_b)
-    shortest, longest = whole_b, 0
-    for back in range(MELODY_INTERVALS if agrees else 0):
-        drift = _span_ms(trace_a, at_a, back) / whole_a - _span_ms(trace_b, at_b, back) / whole_b
-        agrees &= abs(drift) < RHYTHM_SLACK
-        step = _span_ms(trace_b, at_b - back, 1)
-        shortest, longest = min(shortest, step), max(longest, step)
-    return agrees and longest > UNEVEN_RATIO * shortest
-
-
-@kernel
-def _is_played_in(
-    trace_a: np.ndarray,
-    places_a: np.ndarray,
-    later: np.ndarray,
-    occurrence: Int,
-    trace_b: np.ndarray,
-    at_b: Int,
-    ratio: float,
-) -> bool:
-    """Is b's shingle played the same way at one of its occurrences in a?
-
-    Two performances differ in both timing and dynamics; an edited copy keeps one of them.
-    """
-    is_same, tries = False, 0
-    while occurrence >= 0 and tries < MAX_OCCURRENCES and not is_same:
-        at_a, back, is_same = places_a[occurrence], 1, True
-        timing, dynamics = True, (trace_a[at_a] ^ trace_b[at_b]) & VELOCITY_BITS == 0
-        while back <= INTERVALS and is_same:
-            span_b = _span_ms(trace_b, at_b, back)
-            late_ms = abs(span_b - ratio * _span_ms(trace_a, at_a, back))
-            timing &= late_ms <= SLACK_MS + SLACK_SHARE * span_b
-            dynamics &= (trace_a[at_a - back] ^ trace_b[at_b - back]) & VELOCITY_BITS == 0
-            is_same, back = timing | dynamics, back + 1
-        occurrence, tries = later[occurrence], tries + 1
-    return is_same
+def _count_copied(pair: Pair, work: Work, copied: np.ndarray) -> None:
+    trace_a, trace_b, matches, n_texture_a, drop = pair
+    places_a, later, counted = work.places_a, work.later, work.counted
+    ratio = tempo_ratio(trace_a, trace_b, places_a, matches)
+    # A sample goes first, since most such pairs are two performances and agree nowhere.
+    for stride in (max(1, len(matches) // SAMPLE_SIZE), 1):
+        n_tried = n_agreed = 0
+        for m in range(0, len(matches), stride):
+            first, at_b = matches[m, 0], matches[m, 1]
+            if counted[first] >> drop & 1:
+                n_tried += 1
+                if is_played_in(trace_a, places_a, later, first, trace_b, at_b, ratio):
+                    copied[int(first >= n_texture_a)] += 1
+                    counted[first], n_agreed = 0, n_agreed + 1
+        if 8 * n_agreed < n_tried:
+            break
 
 
 @kernel
@@ -136,91 +199,28 @@ def _compare(
     n_shingles: np.ndarray,
     a: np.ndarray,
     b: np.ndarray,
-    longest: int,
+    work: Work,
     out: Overlaps,
 ) -> None:
-    hashes_a, hashes_b = np.empty(longest + 1, np.uint32), np.empty(longest, np.uint32)
-    places_a, places_b = np.empty(longest, np.int32), np.empty(longest, np.int32)
-    later = np.empty(longest, np.int32)  # the next occurrence in a of the same shingle
-    keys_in_a = np.empty(longest, np.uint16)  # the pitch classes that its occurrences end on
-    counted = np.zeros(longest, np.uint16)  # the transpositions in which b was found to have it
-    matches = np.empty((longest + 1, 2), np.int32)
-    votes = np.empty((12, N_VIEWS), np.int32)
-    table, mask, trace_a = np.empty(0, np.int32), 0, traces[:0]
-    n_texture_a = n_a = n_moments_a = 0
-
-    for pair in range(len(a)):
-        if pair == 0 or a[pair] != a[pair - 1]:
-            trace_a = traces[starts[a[pair]] : starts[a[pair] + 1]]
-            n_texture_a, n_a = shingle(trace_a, hashes_a, places_a)
-            n_moments_a, mask = _n_moments(trace_a), 63
-            while mask < 6 * n_a:
-                mask = 2 * mask + 1
-            table = np.full(mask + 1, -1, np.int32)
-            for i in range(n_a - 1, -1, -1):
-                slot = hashes_a[i] & mask
-                while table[slot] >= 0 and hashes_a[table[slot]] != hashes_a[i]:
-                    slot = (slot + 1) & mask
-                later[i], table[slot] = table[slot], i
-                keys_in_a[i] = 1 << (trace_a[places_a[i]] & 127) % 12
-                if later[i] >= 0:
-                    keys_in_a[i] |= keys_in_a[later[i]]
-
-        trace_b = traces[starts[b[pair]] : starts[b[pair] + 1]]
-        _, n_b = shingle(trace_b, hashes_b, places_b)
-        n_matches = 0
-        for j in range(n_b):
-            slot = hashes_b[j] & mask
-            while (table[slot] >= 0) & (hashes_a[table[slot]] != hashes_b[j]):
-                slot = (slot + 1) & mask
-            matches[n_matches, 0], matches[n_matches, 1] = table[slot], places_b[j]
-            n_matches += table[slot] >= 0
-
-        votes[:] = 0
-        for m in range(n_matches):
-            i, key_b = matches[m, 0], (trace_b[matches[m, 1]] & 127) % 12
-            keys = np.int64(keys_in_a[i])
-            drops = (keys >> key_b | keys << 12 - key_b) & 4095 & ~np.int64(counted[i])
-            counted[i] |= drops  # bit k: a has this shingle k semitones above b's
-            while drops:
-                votes[_LOWEST_BIT[drops], int(i >= n_texture_a)] += 1
-                drops &= drops - 1
-        drop = 0
-        for k in range(12):
-            drop = k if votes[k, 0] + votes[k, 1] > votes[drop, 0] + votes[drop, 1] else drop
-        out.shared[pair, 0], out.shared[pair, 1] = votes[drop, 0], votes[drop, 1]
-        out.semitones[pair] = -drop % 12
-
-        moments = 0
-        needs_rhythm = votes[drop, 1] < MAX_SHARE_TO_COUNT_RHYTHM * n_shingles[a[pair], 1]
-        for m in range(n_matches):
-            first, at_b = matches[m, 0], matches[m, 1]
-            if keys_in_a[first] >> ((trace_b[at_b] & 127) + drop) % 12 & 1:
-                moments |= _moment(trace_b[at_b])
-                is_due = first >= n_texture_a and needs_rhythm and not counted[first] & IN_RHYTHM
-                if is_due and _is_in_rhythm(trace_a, places_a[first], trace_b, at_b):
-                    counted[first] |= IN_RHYTHM
-                    out.in_rhythm[pair] += 1
-        out.spread[pair, 0] = n_bits(moments)
-        out.spread[pair, 1] = min(n_moments_a, _n_moments(trace_b))
-
-        could_be_copied = False
+    n_texture_a = mask = n_moments_a = 0
+    for i in range(len(a)):
+        trace_a = traces[starts[a[i]] : starts[a[i] + 1]]
+        trace_b = traces[starts[b[i]] : starts[b[i] + 1]]
+        if i == 0 or a[i] != a[i - 1]:
+            n_texture_a, mask = _index(trace_a, work)
+            n_moments_a = _n_moments(trace_a)
+        matches = work.matches[: _match(trace_b, mask, work)]
+        drop = _vote(trace_b, matches, n_texture_a, work)
+        pair, could_be_copied = Pair(trace_a, trace_b, matches, n_texture_a, drop), False
         for view in range(N_VIEWS):
-            smaller = min(n_shingles[a[pair], view], n_shingles[b[pair], view])
-            could_be_copied |= votes[drop, view] > MIN_SHARE_TO_TIME * smaller
+            out.shared[i, view] = work.votes[drop, view]
+            smaller = min(n_shingles[a[i], view], n_shingles[b[i], view])
+            could_be_copied |= out.shared[i, view] > MIN_SHARE_TO_TIME * smaller
+        out.semitones[i] = -drop % 12
+        needs_rhythm = out.shared[i, MELODY] < MAX_SHARE_TO_COUNT_RHYTHM * n_shingles[a[i], MELODY]
+        out.spread[i, 0], out.in_rhythm[i] = _spread_and_rhythm(pair, needs_rhythm, work)
+        out.spread[i, 1] = min(n_moments_a, _n_moments(trace_b))
         if could_be_copied:
-            ratio = _tempo_ratio(trace_a, trace_b, places_a, matches[:n_matches])
-            # A sample goes first, since most such pairs are two performances and agree nowhere.
-            for stride in (max(1, n_matches // SAMPLE_SIZE), 1):
-                n_tried = n_agreed = 0
-                for m in range(0, n_matches, stride):
-                    first, at_b = matches[m, 0], matches[m, 1]
-                    if counted[first] >> drop & 1:
-                        n_tried += 1
-                        if _is_played_in(trace_a, places_a, later, first, trace_b, at_b, ratio):
-                            out.copied[pair, int(first >= n_texture_a)] += 1
-                            counted[first], n_agreed = 0, n_agreed + 1
-                if 8 * n_agreed < n_tried:
-                    break
-        for m in range(n_matches):
-            counted[matches[m, 0]] = 0
+            _count_copied(pair, work, out.copied[i])
+        for m in range(len(matches)):
+            work.counted[matches[m, 0]] = 0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..music.piece import DRUM_CHANNEL, Batch
-from ..support.jit import Int, inlined, kernel
+from ..support.jit import Int, inlined, kernel, lean
 
 TEXTURE, MELODY, N_VIEWS = 0, 1, 2
 CHORD_US = 35_000
@@ -133,7 +133,7 @@ def _hash(window: np.uint64, n_intervals: int) -> np.uint64:
     return (tagged ^ tagged >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
 
 
-@kernel
+@lean
 def shingle(trace: np.ndarray, hashes: np.ndarray, places: np.ndarray) -> tuple[Int, Int]:
     """Write each shingle's hash and last entry. Gives the texture's number, and the total."""
     # Unsigned indices spare numba's check for negative ones, which doubles these loops' time.

@@ -10,8 +10,9 @@ import numpy as np
 
 from ...catalog import fingerprint
 from ...catalog.candidates import Candidates
-from ...catalog.compare import RHYTHM_SLACK, Overlaps
+from ...catalog.compare import Overlaps
 from ...catalog.links import judge
+from ...catalog.same_playing import RHYTHM_SLACK
 from .lead import WIDEST_SPAN
 from .prints import HASH_SHIFT, HEAD_WORDS, PITCH_SHIFT, WORD
 
