@@ -10,6 +10,7 @@ from ..catalog.families import Families, dedup
 from ..catalog.lake import Lake
 from ..catalog.splits import Split, split
 from ..ingest.run import Ingested, ingest
+from .rehearsal import rehearsing
 from .shard_writer import WrittenShards, write_shards
 
 if TYPE_CHECKING:
@@ -46,16 +47,16 @@ def build(
         on_result(result)
         return result
 
-    return Built(
-        tell(
-            ingest(lake, *sources, license=license, rights=rights, scheduler=scheduler, audio=False)
-        ),
-        tell(dedup(lake, scheduler=scheduler)),
-        tell(_analyzed(lake, scheduler)) if analyze else None,
-        tell(split(lake, scheduler=scheduler)),
-        tell(audit(lake)),
-        tell(write_shards(lake, out=out, overwrite=overwrite, scheduler=scheduler)),
-    )
+    terms: dict[str, Any] = {"license": license, "rights": rights}
+    with rehearsing(analyze):
+        return Built(
+            tell(ingest(lake, *sources, **terms, scheduler=scheduler, audio=False)),
+            tell(dedup(lake, scheduler=scheduler)),
+            tell(_analyzed(lake, scheduler)) if analyze else None,
+            tell(split(lake, scheduler=scheduler)),
+            tell(audit(lake)),
+            tell(write_shards(lake, out=out, overwrite=overwrite, scheduler=scheduler)),
+        )
 
 
 def _analyzed(lake: Lake | str | Path, scheduler: str | None) -> "Analyzed":

@@ -46,11 +46,13 @@ def _compiled(function: Function, **options: Any) -> Function:
 
     @cache
     def dispatcher() -> Callable[..., Any]:
-        return keep_on_disk(numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function))
+        own: dict[str, Any] = options | {"nogil": True, "no_cfunc_wrapper": True}
+        return keep_on_disk(numba.njit(**own)(function))
 
     @wraps(function)
     def from_python(*arguments: Any, **named: Any) -> Any:
         return dispatcher()(*arguments, **named)
 
-    overload(from_python, jit_options=options, strict=False)(lambda *arguments, **named: function)
+    register = overload(from_python, jit_options=cast(Any, options), strict=False)
+    register(lambda *arguments, **named: function)
     return cast(Function, from_python)

@@ -8,6 +8,7 @@ which takes half of a short command's time.
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -15,13 +16,18 @@ from typing import Any
 
 import numpy as np
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
+
+_at_first_miss: set[Callable[[], None]] = set()
 
 
 class KernelCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
+        kept = self._load_overload(sig, target_context)
+        while kept is None and _at_first_miss:
+            _at_first_miss.pop()()
+        return kept
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         ingredients = b"\0".join(_ingredients(self._py_func, set()))
@@ -31,6 +37,16 @@ class KernelCache(FunctionCache):
 def keep_on_disk(dispatcher: Any) -> Callable[..., Any]:
     dispatcher._cache = KernelCache(dispatcher.py_func)
     return dispatcher
+
+
+@contextmanager
+def at_first_compilation(action: Callable[[], None]) -> Iterator[None]:
+    """Call `action` once, if meanwhile any thread needs a kernel that is not on disk."""
+    _at_first_miss.add(action)
+    try:
+        yield
+    finally:
+        _at_first_miss.discard(action)
 
 
 def _ingredients(function: FunctionType, seen: set[int]) -> Iterator[bytes]:
