@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -118,16 +118,20 @@ def terms_of(snapshot: Snapshot, pieces: pa.Table) -> dict[str, Any]:
     }
 
 
-def provenance_of_piece(lake: str, sha256: str) -> Provenance | None:
-    snapshot, piece_id = with_true_tiers(open_lake(lake).snapshot()), sha256[:PIECE_ID_LENGTH]
-    query = "SELECT piece_id, license_tier FROM piece_tiers WHERE piece_id = $piece_id"
-    piece = snapshot.query(query, piece_id=piece_id)
-    if piece.num_rows == 0:
-        return None
-    tier, details = piece["license_tier"][0].as_py(), {"sha256": sha256}
-    return Provenance(
-        digest(sha256), "prompt", tier, lake, **terms_of(snapshot, piece), details=details
-    )
+def provenance_of_pieces(lake: Lake | str, hashes: Iterable[str]) -> dict[str, Provenance]:
+    """By SHA-256, of those that the lake holds."""
+    snapshot = with_true_tiers(open_lake(lake).snapshot())
+    hash_of = {sha256[:PIECE_ID_LENGTH]: sha256 for sha256 in hashes}
+    query = "SELECT piece_id, license_tier FROM piece_tiers SEMI JOIN asked_pieces USING (piece_id)"
+    asked = pa.table({"piece_id": pa.array(hash_of, pa.string())})
+    found = {}
+    for row in snapshot.query(query, asked_pieces=asked).to_pylist():
+        sha256, terms = hash_of[row["piece_id"]], terms_of(snapshot, pa.Table.from_pylist([row]))
+        tier, location = row["license_tier"], snapshot.lake.store.location
+        found[sha256] = Provenance(
+            digest(sha256), "prompt", tier, location, **terms, details={"sha256": sha256}
+        )
+    return found
 
 
 def blocked_among(lake: str, pieces: pa.Table) -> list[str]:

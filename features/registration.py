@@ -48,9 +48,9 @@ def prompt_provenance(path: Path, lake: str | None) -> Provenance:
             return made
     with suppress(NotelakeError, OSError):
         if lake and _may_be_there(lake):
-            from ..catalog.artifacts import provenance_of_piece
+            from ..catalog.artifacts import provenance_of_pieces
 
-            if known := provenance_of_piece(lake, sha256):
+            if known := provenance_of_pieces(lake, [sha256]).get(sha256):
                 return known
     return Provenance(
         digest(sha256), "prompt", "unknown", None, [], [], [], details={"sha256": sha256}

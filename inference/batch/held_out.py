@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,6 @@ from ...features.analysis.whole import analyze_piece
 from ...music.midi_writer import midi_bytes
 from ...music.piece import Piece
 from ...support.errors import NotelakeError
-from ...support.parallel import in_threads
 from ...support.store import write_file
 from .catalogue import COMPOSE, CONTINUE, SONG
 from .cuts import excerpt, find_cuts
@@ -169,11 +168,9 @@ class HeldOut:
         return Job(COMPOSE, asked, HUMAN, job.item, output=output, bar_lines_s=lines_s)
 
     def _with_sources(self, jobs: list[tuple[Job, Facts]]) -> list[Job]:
-        from ...catalog.artifacts import provenance_of_piece
+        from ...catalog.artifacts import provenance_of_pieces
 
-        hashes = list({facts["sha256"] for _, facts in jobs})
-        found = in_threads(partial(provenance_of_piece, self.snapshot.lake.store.location), hashes)
-        sources = dict(zip(hashes, found, strict=True))
+        sources = provenance_of_pieces(self.snapshot.lake, (facts["sha256"] for _, facts in jobs))
         return [
             replace(job, title=facts["title"], source=sources[facts["sha256"]])
             for job, facts in jobs

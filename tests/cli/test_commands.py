@@ -109,7 +109,7 @@ def test_errors_are_plain_and_leave_nothing(tmp_path, arguments, message):
 
 def test_the_demo(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(demo, "TRAINING_STEPS", 5)
-    monkeypatch.setattr(demo, "LAKE_JOBS", {"tasks": []})
+    monkeypatch.setattr(demo, "LAKE_JOBS", demo.LAKE_JOBS | {"limit": 1, "seconds": 2})
     monkeypatch.setattr(demo, "JOBS", demo.JOBS.replace("compose,16", "compose,2"))
     songs = shutil.copytree(demo.SONGS, tmp_path / "songs")
     assert all((songs / f"paper-boat.{kind}").exists() for kind in ("mid", "txt"))
@@ -121,7 +121,7 @@ def test_the_demo(tmp_path, monkeypatch, capsys):
     assert "synthetic" in said and str(tmp_path / "demo") in said
     assert re.search(r"transposed and faster.mid +copy +Greensleeves 1.mid", said)
     assert re.search(r"excerpt.mid +excerpt +Minuet in G 1.mid", said)
-    assert "4 samples, 2 of them from an earlier run; 0 failed" in said
+    assert "16 samples, 2 of them from an earlier run; 0 failed" in said
     assert "band: 1 sample, tier open" in said
     assert (tmp_path / "demo" / "song" / "song.wav").stat().st_size > 10**6
     report = tmp_path / "demo" / "batch" / "report.html"

@@ -1,9 +1,11 @@
 """All the ratings here are simulated."""
 
 import json
+import random
 import shutil
 from collections import Counter
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -66,14 +68,16 @@ def saved(path, answers, **changes):
 
 
 def larger(made, kind, n_prompts=10):
-    """A key without sound."""
+    """A key without sound. Its names, which decide the order of the raters' noise, are seeded."""
     sample = next(s for s in read_batch(made / "batch").samples if s.task == "continue")
     rounds = [
         tuple(replace(sample, id=f"{name}{n}", system=name, item=str(n)) for name in SYSTEMS)
         for n in range(n_prompts)
     ]
     key = read_key(made / kind)
-    return replace(key, systems=list(SYSTEMS), trials=plan_trials(rounds, kind, 0))
+    chance = random.Random(0)
+    with patch("secrets.token_hex", lambda n_bytes: chance.randbytes(n_bytes).hex()):
+        return replace(key, systems=list(SYSTEMS), trials=plan_trials(rounds, kind, 0))
 
 
 @pytest.mark.parametrize("kind", ["paired", "mushra"])
