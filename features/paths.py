@@ -19,21 +19,19 @@ def best_path(scores: np.ndarray, moves: np.ndarray) -> np.ndarray:
 
 def steadiest_path(scores: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
     """The same, in linear time, where any change of state into a frame has that frame's cost."""
-    return _steadiest(*(np.ascontiguousarray(each, np.float32) for each in (scores, change_costs)))
+    return _steadiest(np.ascontiguousarray(scores), np.asarray(change_costs, float))
 
 
 @kernel
 def _steadiest(scores: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
-    """Totals count from the best of each step, so that float32 is exact enough at any length."""
     n, n_states = scores.shape
-    totals, leaders = np.zeros(n_states, np.float32), np.zeros(n, np.int64)
-    has_changed, best = np.zeros((n, n_states), np.bool_), np.float32(0)
+    totals, leaders = np.zeros(n_states), np.zeros(n, np.int64)
+    has_changed, best = np.zeros((n, n_states), np.bool_), -np.inf
     for step in range(n):
-        floor = -change_costs[step]
+        changed = best - change_costs[step]
         for state in range(n_states):
-            behind = totals[state] - best
-            has_changed[step, state] = behind < floor
-            totals[state] = max(behind, floor) + scores[step, state]
+            has_changed[step, state] = totals[state] < changed
+            totals[state] = max(totals[state], changed) + scores[step, state]
         best = totals[0]
         for state in range(n_states):
             if totals[state] > best:
