@@ -95,7 +95,7 @@ def _begun(table: Path, out: Path) -> subprocess.Popen[bytes]:
 
 
 def _build_and_train(sources: list[Path], lake: Path, shards: Path, run: Path) -> None:
-    print("\n2. Building the lake. The first run compiles for about half a minute.", flush=True)
+    print("\n2. Building the lake. A first run spends most of its time compiling.", flush=True)
     build(lake, *sources, out=shards, on_result=show)
     print("\nThe conflicting licenses were planted. From the notes alone, the lake found:")
     print_table(open_lake(lake).sql(PLANTED).to_reader(), 10)
