@@ -26,6 +26,6 @@ def _blanks(text: str) -> Any:
 
 @cache
 def _phonemizer() -> Any:
-    from piper.phonemize_espeak import EspeakPhonemizer
+    from piper_tts.phonemize_espeak import EspeakPhonemizer
 
     return EspeakPhonemizer()

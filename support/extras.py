@@ -7,7 +7,7 @@ from .errors import NotelakeError
 LIBRARIES = {
     "models": ("torch", "tensorboardX", "mir_eval"),
     "song": (
-        *("lameenc", "opencc", "piper", "pretty_midi"),
+        *("lameenc", "opencc", "piper_tts", "pretty_midi"),
         *("pyphen", "pypinyin", "scipy", "swift_f0"),
     ),
     "measures": ("janome", "transformers"),
