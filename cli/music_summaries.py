@@ -13,16 +13,23 @@ if TYPE_CHECKING:
     from ..music.song import Song
     from ..training.run import Trained
 
+SCORES = {
+    "beat_f1": "beat F1",
+    "downbeat_f1": "downbeat F1",
+    "chord_full": "chords",
+    "key": "keys",
+    "boundary_f1_0.5s": "phrase boundary F1",
+}
+
 
 def _analyzer(fitted: "FittedAnalyzer") -> None:
     pieces = count(len(fitted.provenance.details["piece_ids"]), "piece")
     print(
         f"Wrote {fitted.location}: an analyser fitted on {pieces}, tier {fitted.provenance.license_tier}."
     )
-    if fitted.scores:
-        print(
-            f"  Held out: {', '.join(f'{name} {value:.2f}' for name, value in fitted.scores.items())}."
-        )
+    scores = fitted.scores
+    if shown := [f"{label} {scores[name]:.2f}" for name, label in SCORES.items() if name in scores]:
+        print(f"  Held out: {', '.join(shown)}. Its provenance.json has every score.")
     if fitted.kept:
         print(
             f"  Nothing is annotated with {' or '.join(fitted.kept)}, so the shipped weights remain for that."

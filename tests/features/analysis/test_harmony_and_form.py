@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from lakes import one
+from lakes import notelake, one
 
 from notelake.catalog.splits import split
 from notelake.features.analysis import context_network
+from notelake.features.analysis.analyzer import load_analyzer
 from notelake.features.analysis.fitting import harmony_learning
 from notelake.features.analysis.fitting.harmony_corpus import beats_at
 from notelake.features.analysis.fitting.harmony_drills import drill
@@ -185,10 +186,13 @@ def test_fitting_learns_from_the_train_part_only(add, lake, tmp_path):
         fit_harmony_and_form(lake, tmp_path / "out")
 
     add(files)
-    fitted = fit_harmony_and_form(lake, tmp_path / "out")
+    said = notelake("fit-analyzer", lake, "--out", tmp_path / "out")
+    assert "Held out: " in said and "chord_root" not in said
+    assert "keys or phrases, so the shipped weights remain" in said
+    fitted = load_analyzer(tmp_path / "out").provenance
+    assert fitted.parents[-1] == load_analyzer().provenance and fitted.license_tier != "open"
     train = one(lake, "SELECT list(piece_id ORDER BY piece_id) FROM splits WHERE part = 'train'")
-    assert fitted.piece_ids == train
-    assert fitted.kept == ["keys", "phrases"]
-    assert fitted.scores["chord_root"] > 0.4
+    assert fitted.details["piece_ids"] == train
+    assert fitted.details["scores"]["chord_root"] > 0.4
     weights = read_arrays(tmp_path / "out" / context_network.WEIGHTS_FILE)
     assert not np.array_equal(weights["chords_in"], context_network.shipped_weights()["chords_in"])
