@@ -79,7 +79,8 @@ class AdaptedBlock(nn.Module):
         return cross.to_out[0](heard)
 
     def _keys_and_values(self, context: Context) -> list[Tensor]:
-        if self.number in context.keys_and_values:
+        is_sampling = not torch.is_grad_enabled()  # else each block's number is compiled anew
+        if is_sampling and self.number in context.keys_and_values:
             return context.keys_and_values[self.number]
         cross = self.block.attn2
         made = [self._heads(f(context.text)) for f in (cross.to_k, cross.to_v)]
@@ -88,7 +89,7 @@ class AdaptedBlock(nn.Module):
             cosines, sines = context.turns  # frame 0 stands after the leading token
             made += [turned(key, (cosines[1:], sines[1:]))]
             made += [self._heads(self.adapter.to_v(context.conditions))]
-        if not torch.is_grad_enabled():
+        if is_sampling:
             context.keys_and_values[self.number] = made
         return made
 
