@@ -66,9 +66,8 @@ def flash_delta_rule(q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor, beta: T
 
 
 def chunked_delta_rule(q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor, beta: Tensor) -> Tensor:
-    """Through matrix products, with only the chunks taken in turn. All are [batch, step, head, ...]."""
-    n_batch, n_steps, n_heads, size = q.shape
-    memory = q.new_zeros(n_batch, n_heads, size, size)
+    """Through matrix products, with no step or chunk taken in turn. All are [batch, step, head, ...]."""
+    n_steps, size = q.shape[1], q.shape[3]
 
     def in_chunks(x: Tensor) -> Tensor:  # padding neither decays nor writes
         padded = functional.pad(x.transpose(1, 2), (0, 0, 0, -n_steps % CHUNK))
@@ -86,18 +85,27 @@ def chunked_delta_rule(q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor, beta:
         upper=False,
         unitriangular=True,
     )
-    values, erased = written.split(size, -1)
     to_end = (k * _exp(elapsed[..., -1:, :] - elapsed)).mT
+    added, erased = (to_end @ written).split(size, -1)
+    kept = from_start[..., -1:, :] * torch.eye(size, device=q.device) - erased
+    memories = _memories_before(kept, added)
 
-    corrections, memories = [], []
-    per_chunk = (x.unbind(2) for x in (values, erased, to_end, from_start[..., -1:, :]))
-    for chunk_values, chunk_erased, chunk_keys, kept in zip(*per_chunk, strict=True):
-        memories.append(memory)
-        corrections.append(chunk_values - chunk_erased @ memory)
-        memory = kept * memory + chunk_keys @ corrections[-1]
-    within = (q @ k.mT * between) @ torch.stack(corrections, 2)
-    out = (q * from_start) @ torch.stack(memories, 2) + within
+    values, erasing = written.split(size, -1)
+    out = (q * from_start) @ memories + (q @ k.mT * between) @ (values - erasing @ memories)
     return out.flatten(2, 3)[:, :, :n_steps].transpose(1, 2)
+
+
+def _memories_before(kept: Tensor, added: Tensor) -> Tensor:
+    """At each chunk's start, when a chunk turns S into kept·S + added. Pairs of chunks are taken as
+    one, again and again, so the work is linear and the number of kernels logarithmic."""
+    if (n_chunks := kept.shape[2]) == 1:
+        return torch.zeros_like(added)
+    (kept_0, kept_1), (added_0, added_1) = (
+        functional.pad(x, (0, 0, 0, 0, 0, n_chunks % 2)).unflatten(2, (-1, 2)).unbind(3)
+        for x in (kept, added)
+    )
+    even = _memories_before(kept_1 @ kept_0, kept_1 @ added_0 + added_1)
+    return torch.stack([even, kept_0 @ even + added_0], 3).flatten(2, 3)[:, :, :n_chunks]
 
 
 def _exp(log_decay: Tensor) -> Tensor:

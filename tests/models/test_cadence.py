@@ -46,10 +46,15 @@ def test_both_forms_of_the_recurrence_agree_and_so_do_their_gradients():
 
 
 def test_the_recurrence_is_the_gated_delta_rule():
-    torch.manual_seed(0)
-    q, k, v = torch.nn.functional.normalize(torch.randn(3, 70, 8), dim=-1)
-    decay, beta, memory, expected = torch.rand(70), torch.rand(70), torch.zeros(8, 8), []
-    for t in range(70):
+    torch.manual_seed(0)  # five chunks, with a memory that outlasts them
+    q, k, v = torch.nn.functional.normalize(torch.randn(3, 300, 8), dim=-1)
+    decay, beta, memory, expected = (
+        torch.rand(300) ** 0.01,
+        torch.rand(300) / 20,
+        torch.zeros(8, 8),
+        [],
+    )
+    for t in range(300):
         memory = decay[t] * (torch.eye(8) - beta[t] * k[t].outer(k[t])) @ memory
         memory += beta[t] * k[t].outer(v[t])
         expected.append(memory.T @ q[t])
