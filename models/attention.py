@@ -5,6 +5,7 @@ event distance, musical time, bar phase and pitch interval.
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -36,18 +37,23 @@ def routes_from(
     queries = firsts[:, None] + torch.arange(TILE, device=firsts.device)
     is_past = (events[:, None] >= 0) & (events[:, None] <= queries[..., None])
     is_listed = torch.cat([spans[..., 1] > spans[..., 0], planned >= 0], 1)
-    cycles = (positions[..., None] / positions.new_tensor(PERIODS)).flatten(1)[:, None]
+    cycles = (positions[..., None] / _periods(positions.device)).flatten(1)[:, None]
     angles = (cycles % 1 * math.tau).float()
     return Routes(
         queries.clamp(max=len(steps) - 1),
         tiles * TILE + steps - firsts[tiles],
         events.clamp(0, len(steps) - 1),
-        (spans - spans.new_tensor([0, 1])).clamp(min=0),
+        (spans - torch.arange(2, device=spans.device)).clamp(min=0),
         planned.clamp(min=0),
         torch.cat([is_past, is_listed[:, None].expand(-1, TILE, -1)], -1),
         torch.stack([angles.cos(), angles.sin()]),
         bars,
     )
+
+
+@cache
+def _periods(device: torch.device) -> Tensor:
+    return torch.tensor(PERIODS, dtype=torch.float64, device=device)
 
 
 class SparseAttention(nn.Module):

@@ -12,9 +12,9 @@ from .sizes import NORM_FLOOR, BackboneSize
 
 
 class Block(nn.Module):
-    def __init__(self, size: BackboneSize, has_attention: bool) -> None:
+    def __init__(self, size: BackboneSize, has_attention: bool, dropout: float) -> None:
         super().__init__()
-        self.has_attention = has_attention
+        self.has_attention, self.dropped = has_attention, nn.Dropout(dropout)
         self.mixer = (
             SparseAttention(size.width, size.n_groups)
             if has_attention
@@ -27,16 +27,17 @@ class Block(nn.Module):
         nn.init.zeros_(self.down.weight)
 
     def forward(self, x: Tensor, routes: Routes) -> Tensor:
-        x = x + (self.mixer(normed(x), routes) if self.has_attention else self.mixer(normed(x)))
+        mixed = self.mixer(normed(x), routes) if self.has_attention else self.mixer(normed(x))
+        x = x + self.dropped(mixed)
         inner = normed(x)
-        return x + self.down(functional.silu(self.gate(inner)) * self.up(inner))
+        return x + self.dropped(self.down(functional.silu(self.gate(inner)) * self.up(inner)))
 
 
 class Backbone(nn.Module):
-    def __init__(self, size: BackboneSize) -> None:
+    def __init__(self, size: BackboneSize, dropout: float) -> None:
         super().__init__()
         self.blocks = nn.ModuleList(
-            Block(size, size.has_attention(i)) for i in range(size.n_blocks)
+            Block(size, size.has_attention(i), dropout) for i in range(size.n_blocks)
         )
 
     def forward(self, x: Tensor, routes: Routes) -> Tensor:

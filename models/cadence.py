@@ -8,10 +8,12 @@ from .sizes import PlanVocabulary, Preset, Vocabulary
 
 
 class Cadence(nn.Module):
-    def __init__(self, preset: Preset, steps: Vocabulary, bars: PlanVocabulary) -> None:
+    def __init__(
+        self, preset: Preset, steps: Vocabulary, bars: PlanVocabulary, dropout: float
+    ) -> None:
         super().__init__()
-        self.renderer = Renderer(preset.renderer, steps)
-        self.planner = Planner(preset.planner, bars)
+        self.renderer = Renderer(preset.renderer, steps, dropout)
+        self.planner = Planner(preset.planner, bars, dropout)
 
     def forward(self, batch: dict[str, Tensor]) -> tuple[Rendered, Tensor]:
         passage = Passage(*(batch[name] for name in Passage._fields))

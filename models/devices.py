@@ -1,6 +1,9 @@
 """Where a model runs, and in what precision."""
 
+from typing import Any
+
 import torch
+from torch import nn
 
 
 def best_device() -> torch.device:
@@ -16,6 +19,12 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
+
+
+def hold_tables(module: nn.Module, **tables: Any) -> None:
+    """Fixed numbers that go to the module's device, so that no pass waits for a copy. They are not saved."""
+    for name, table in tables.items():
+        module.register_buffer(name, torch.tensor(table), persistent=False)
 
 
 def seed_torch(seed: int, device: torch.device) -> None:

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from .attention import routes_from
 from .backbone import Backbone
+from .devices import hold_tables
 from .sizes import N_EVENTS, TILE, BackboneSize, PlanVocabulary
 
 
@@ -25,15 +26,21 @@ class Outline(NamedTuple):
 
 
 class Planner(nn.Module):
-    def __init__(self, size: BackboneSize, vocabulary: PlanVocabulary) -> None:
+    first_rows: Tensor
+    cue_rows: Tensor
+
+    def __init__(self, size: BackboneSize, vocabulary: PlanVocabulary, dropout: float) -> None:
         super().__init__()
         self.vocabulary, width = vocabulary, size.width
         self.embedding = nn.Embedding(sum(vocabulary.field_sizes), width)
         self.cue_embedding = nn.Embedding(2 * vocabulary.cue_size, width)
-        self.backbone = Backbone(size)
+        self.backbone = Backbone(size, dropout)
         self.blend, self.recall = (nn.Linear(width, width, bias=False) for _ in range(2))
         n_scores = vocabulary.n_references * vocabulary.n_distances
         self.heads = nn.ModuleList(nn.Linear(width, n + n_scores) for n in vocabulary.field_sizes)
+        hold_tables(self, first_rows=vocabulary.first_rows, cue_rows=[0, vocabulary.cue_size])
+        for head, distances in zip(self.heads, vocabulary.distances, strict=True):
+            hold_tables(head, distances=distances)
         for table in (self.embedding, self.cue_embedding):
             nn.init.normal_(table.weight, std=0.2)
         for parameter in self.heads.parameters():
@@ -42,11 +49,9 @@ class Planner(nn.Module):
     def forward(self, outline: Outline) -> Tensor:
         """Each value's negative log-likelihood, [batch, bar, field]."""
         vocabulary, values = self.vocabulary, outline.values.long()
-        references, device = outline.references.long(), values.device
-        first_rows = torch.as_tensor(vocabulary.first_rows, device=device)
+        references, first_rows, device = outline.references.long(), self.first_rows, values.device
         x = self.embedding(outline.earlier.long() + first_rows).sum(2)
-        cue_rows = outline.cues + values.new_tensor([0, vocabulary.cue_size])
-        x = x + self.cue_embedding(cue_rows).sum(2)
+        x = x + self.cue_embedding(outline.cues + self.cue_rows).sum(2)
 
         bars = torch.arange(x.shape[1], device=device).repeat(len(x))
         firsts = torch.arange(0, len(bars), TILE, device=device)
@@ -66,7 +71,7 @@ class Planner(nn.Module):
                 context = context + self.recall(pointed)
             outputs = self.heads[field](hidden + functional.silu(context)).float()
             logits, scores = outputs.tensor_split([vocabulary.field_sizes[field]], -1)
-            distances = torch.as_tensor(vocabulary.distances[field], device=device)
+            distances = self.heads[field].get_buffer("distances")
             scores = scores.unflatten(-1, (vocabulary.n_references, -1))
             logits = logits + scores.gather(-1, distances[references[:, :, field]]).sum(2)
             surprises[field] = -logits.log_softmax(-1).gather(-1, values[..., field, None])

@@ -5,6 +5,7 @@ velocity. Within a step the oldest record's fields come first, and each small he
 values chosen before it. No two fields are assumed independent, yet a record costs one pass.
 """
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
@@ -13,6 +14,7 @@ from torch.nn import functional
 
 from .attention import routes_from
 from .backbone import Backbone, normed
+from .devices import hold_tables
 from .sizes import BackboneSize, Vocabulary
 
 POINTER_SIZE = 64
@@ -41,12 +43,16 @@ class Rendered(NamedTuple):
 
 
 class Renderer(nn.Module):
-    def __init__(self, size: BackboneSize, vocabulary: Vocabulary) -> None:
+    first_rows: Tensor
+    plan_rows: Tensor
+    anchor_scores: Tensor
+
+    def __init__(self, size: BackboneSize, vocabulary: Vocabulary, dropout: float) -> None:
         super().__init__()
         self.vocabulary, width, n_plan_rows = vocabulary, size.width, sum(vocabulary.plan_sizes)
         self.embedding = nn.EmbeddingBag(vocabulary.first_rows[-1], width, mode="sum")
         self.plan_embedding = nn.EmbeddingBag(n_plan_rows, width, mode="sum")
-        self.backbone = Backbone(size)
+        self.backbone = Backbone(size, dropout)
         self.blend = nn.Linear(width, width, bias=False)
         self.heads = nn.ModuleList(
             nn.Linear(width, vocabulary.n_outputs(field))
@@ -54,6 +60,12 @@ class Renderer(nn.Module):
         )
         self.describe = nn.Linear(width, n_plan_rows)
         self.point = nn.Linear(width, 2 * POINTER_SIZE, bias=False)
+        hold_tables(
+            self,
+            first_rows=vocabulary.first_rows[:-1],
+            plan_rows=[0, *accumulate(vocabulary.plan_sizes[:-1])],
+            anchor_scores=vocabulary.anchor_scores,
+        )
         nn.init.normal_(self.embedding.weight, std=0.2)
         nn.init.normal_(self.plan_embedding.weight, std=0.1)
         for parameter in (*self.heads.parameters(), *self.describe.parameters()):
@@ -62,8 +74,7 @@ class Renderer(nn.Module):
     def forward(self, passage: Passage) -> Rendered:
         vocabulary, steps = self.vocabulary, passage.steps.long()
         parts = self._embedded(steps)
-        plan_rows = steps.new_tensor([0, *vocabulary.plan_sizes[:-1]]).cumsum(0)
-        bars = self.plan_embedding(passage.bars.long() + plan_rows)
+        bars = self.plan_embedding(passage.bars.long() + self.plan_rows)
         bar_of_step = passage.places[..., 0]
         lists = passage.firsts, passage.events, passage.spans, passage.planned
         routes = routes_from(*lists, passage.positions.flatten(0, 1), bars)
@@ -91,7 +102,7 @@ class Renderer(nn.Module):
 
     def _embedded(self, steps: Tensor) -> list[Tensor]:
         """Each field with its cues, in the order of choosing."""
-        rows = (steps + steps.new_tensor(self.vocabulary.first_rows[:-1])).flatten(0, 1)
+        rows = (steps + self.first_rows).flatten(0, 1)
         groups = rows.tensor_split(sorted(self.vocabulary.field_columns)[1:], -1)
         return [self.embedding(group).unflatten(0, steps.shape[:2]) for group in groups]
 
@@ -124,8 +135,8 @@ class Renderer(nn.Module):
         with torch.autocast(device.type, enabled=False):
             by_byte = by_mark.unflatten(-1, (-1, 8)) @ bits.float()
         keys = keys + by_byte.gather(-1, passage.marks.flatten(0, 1).mT.long()).sum(1)
-        tables = torch.as_tensor(self.vocabulary.anchor_scores, device=device)
-        for table, anchor in zip(tables, passage.anchors.flatten(0, 1).long().T, strict=True):
+        anchors = passage.anchors.flatten(0, 1).long().T
+        for table, anchor in zip(self.anchor_scores, anchors, strict=True):
             keys = keys + by_anchor.gather(-1, table.index_select(0, anchor))
         keys = torch.cat([none, keys], -1)
         reached = passage.places[..., 2].reshape(-1, 1) - torch.arange(1, n_keys, device=device)

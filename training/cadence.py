@@ -49,8 +49,8 @@ HELD_OUT = Mix(
 MAX_BASELINE_STEPS = 20_000_000
 
 
-def new_model(preset: Preset) -> Cadence:
-    return Cadence(preset, layout.RENDERER_VOCABULARY, PLANNER_VOCABULARY)
+def new_model(preset: Preset, dropout: float = 0.0) -> Cadence:
+    return Cadence(preset, layout.RENDERER_VOCABULARY, PLANNER_VOCABULARY, dropout)
 
 
 def count_parameters(name: str) -> int:
@@ -96,7 +96,7 @@ class CadenceTask:
             )
         if mix.without == "recurrence":
             preset = replace(preset, renderer=replace(preset.renderer, blocks_per_attention=1))
-        model = new_model(preset)
+        model = new_model(preset, mix.dropout)
         self.model: nn.Module = model
         self.blocks = [*model.renderer.backbone.blocks, *model.planner.backbone.blocks]
         self.learning_rate = LEARNING_RATE_TIMES_WIDTH / max(preset.renderer.width, 128)
@@ -159,6 +159,8 @@ def _checked(mix: Mix) -> Mix:
         raise NotelakeError("join_share and edge_share cannot add up to more than 1.")
     if not (1 <= mix.max_stretch <= 2 and mix.max_semitones <= 24):
         raise NotelakeError("max_stretch must be from 1 to 2, and max_semitones at most 24.")
+    if mix.dropout >= 1:
+        raise NotelakeError("dropout must be below 1.")
     if mix.without not in ABLATIONS:
         raise NotelakeError(f"without must be one of {', '.join(ABLATIONS[1:])}.")
     return mix

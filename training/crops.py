@@ -49,6 +49,7 @@ class Mix:
     max_stretch: float = 1.15
     agreement_weight: float = 0.1
     pointer_weight: float = 0.1
+    dropout: float = 0.0  # of what each block adds
     without: str = ""  # plan, retrieval or recurrence
 
 

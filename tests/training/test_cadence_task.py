@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from midi_files import piano, write_folder
 from small_cadence import batch_of, waltz
 
@@ -158,6 +159,7 @@ def test_an_ablation_trains_and_plays(shards, tmp_path, without):
         ({"context": 8}, "--context"),
         ({"batch_size": 10**6}, "use --accumulate"),
         ({"settings": {"join_share": 2}}, "join_share cannot be 2"),
+        ({"settings": {"dropout": 1}}, "dropout must be below 1"),
         ({"settings": {"without": "luck"}}, "without must be"),
     ],
 )
@@ -172,6 +174,16 @@ def test_the_usual_batch_on_a_gpu_shrinks_with_the_model(monkeypatch):
     monkeypatch.setattr("torch.cuda.get_device_properties", lambda device: card)
     small, large = (cadence.usual_batch_steps(PRESETS[f"cadence-{n}m"]) for n in (12, 748))
     assert small == cadence.GPU_BATCH_STEPS and 4096 <= large < 8192
+
+
+def test_dropout_acts_on_both_networks_in_training_alone(shards):
+    setup = Setup(shards.store.location, "cadence-tiny", 1, 64, settings={"dropout": 0.5})
+    task = cadence.CadenceTask(setup)
+    for parameter in task.model.parameters():
+        parameter.data += 0.05 * torch.randn_like(parameter)
+    for is_training in (True, False):
+        a, b = (task.loss(task.model.train(is_training), task.batch(0)) for _ in range(2))
+        assert (a.total != b.total, a.parts["plan"] != b.parts["plan"]) == (is_training,) * 2
 
 
 def test_the_bigram_learns_what_the_unigram_cannot():
