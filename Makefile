@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-gpu lint benchmark
 
 demo: .venv/with-demo
 	$(BIN)/notelake demo
 
 test: .venv/with-dev
 	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+
+test-gpu: .venv/with-dev
+	$(BIN)/pytest -q --confcutdir tests/gpu tests/gpu
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from peer_llama import llama
 from threadpoolctl import threadpool_limits
 
 from notelake.features.epc import contract as epc
@@ -23,7 +24,7 @@ from notelake.inference.piano.sampling import Sampling
 from notelake.inference.piano.wishes import Wishes
 from notelake.models.devices import mixed_precision
 from notelake.music.midi_reader import read_midi
-from notelake.training.cadence import CadenceTask, count_parameters
+from notelake.training.cadence import CadenceTask
 from notelake.training.checkpoints import Checkpoint
 from notelake.training.optimizer import Optimizer
 from notelake.training.task import Setup
@@ -51,20 +52,6 @@ def remi(corpora):
     tokens = [tokenizer(path)[0].ids for path in paths]
     n_notes = sum(len(read_midi(path).notes.pitch) for path in paths)
     return tokens, len(tokenizer), sum(map(len, tokens)) / n_notes
-
-
-def llama(n_tokens):
-    from transformers import LlamaConfig, LlamaForCausalLM
-
-    sizes = {"hidden_size": 320, "intermediate_size": 1120, "num_hidden_layers": 8}
-    config = LlamaConfig(
-        vocab_size=n_tokens, num_attention_heads=5, max_position_embeddings=8192, **sizes
-    )
-    model = LlamaForCausalLM(config)
-    print(
-        f"Llama has {model.num_parameters():,} parameters, and {MODEL} {count_parameters(MODEL):,}."
-    )
-    return model
 
 
 def task_of(work, model=MODEL, context=CONTEXT, batch_size=BATCH_SIZE):

@@ -1,9 +1,13 @@
 """Tiny accompanists for the tests, and a roadmap for them to follow."""
 
+import json
+
 import numpy as np
 import torch
+from safetensors.torch import save_file
 
 from notelake.features.sag.conditions import roadmap_of
+from notelake.models.sag.sampling import Window
 from notelake.music.audio import SAMPLE_RATE
 from notelake.music.label_files import Label
 
@@ -37,6 +41,30 @@ def save_stable_audio(folder):
     for name, part in parts.items():
         part.save_pretrained(folder / name)
     return folder
+
+
+def save_separator(folder):
+    """A Demucs network with random weights."""
+    from demucs.htdemucs import HTDemucs
+
+    torch.manual_seed(0)
+    sizes = {"sources": ["other", "vocals"], "channels": 8, "t_layers": 0, "segment": 2}
+    about = {"klass": "demucs.htdemucs.HTDemucs", "args": "[]", "kwargs": json.dumps(sizes)}
+    save_file(HTDemucs(**sizes).state_dict(), folder / "tiny.safetensors", about)
+    return folder / "tiny.safetensors"
+
+
+def window_of(n_latents, **channels):
+    """12 frames in three sections."""
+    random = np.random.default_rng(0)
+    return Window(
+        ["folk", "rock", "folk rock"],
+        np.arange(12) // 4,
+        random.standard_normal((12, n_latents), np.float32),
+        np.arange(12) < 3,
+        {name: random.random((n, 12), np.float32) for name, n in channels.items()},
+        frozenset([*channels, "reference"]),
+    )
 
 
 def labels_of(sections, prompt="pop, piano, electric bass, drums"):

@@ -4,6 +4,8 @@ from pathlib import Path
 
 # Each worker has one core. Torch's threads would spin while they wait for each other to get one.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# The tests expect a CPU's repeatable sums. `make test-gpu` runs those of tests/gpu without this file.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 import pytest
 from hypothesis import HealthCheck, settings

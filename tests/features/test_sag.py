@@ -1,12 +1,11 @@
 """Analysis of the lake's recordings, renders, and SAG shards."""
 
-import json
-
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import torch
 import webdataset
+from accompanists import save_separator
 from distributed import LocalCluster
 from lakes import notelake, one
 from midi_files import write_folder
@@ -334,8 +333,6 @@ def test_analysis_fills_in_what_is_not_given_and_says_where_each_value_is_from(l
 def test_a_mix_is_refused_until_it_can_be_separated_and_is_never_taken_for_a_vocal(
     lake, add, tmp_path
 ):
-    from demucs.htdemucs import HTDemucs
-
     add({"mix.flac": encoded(mixed()[: 3 * SAMPLE_RATE])})
     split(lake)
     assert "No vocal and backing: 1 recording, since separating needs" in notelake(
@@ -347,11 +344,7 @@ def test_a_mix_is_refused_until_it_can_be_separated_and_is_never_taken_for_a_voc
     with pytest.raises(NotelakeError, match=r"No recording .* separating needs the Demucs model"):
         write_shards(lake, kind="sag", separator=NO_SEPARATOR)
 
-    torch.manual_seed(0)
-    sizes = {"sources": ["other", "vocals"], "channels": 8, "t_layers": 0, "segment": 2}
-    about = {"klass": "demucs.htdemucs.HTDemucs", "args": "[]", "kwargs": json.dumps(sizes)}
-    save_file(HTDemucs(**sizes).state_dict(), tmp_path / "tiny.safetensors", about)
-    manifest = write_shards(lake, kind="sag", separator=str(tmp_path / "tiny.safetensors")).manifest
+    manifest = write_shards(lake, kind="sag", separator=str(save_separator(tmp_path))).manifest
     assert manifest["refused"] == {} and one(lake, "SELECT stems FROM recordings") == "demucs"
     block(lake, "mix.flac", "a request", purge=True)
     assert not list((lake / "audio").iterdir()) and not one(

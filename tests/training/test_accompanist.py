@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from accompanists import roadmap, save_stable_audio
+from accompanists import roadmap, save_stable_audio, window_of
 from midi_files import write_folder
 from songs import TWINKLE, song_of
 
@@ -23,7 +23,7 @@ from notelake.ingest.run import ingest
 from notelake.models.sag.config import RECIPES, SagConfig, Sampling, Size
 from notelake.models.sag.diffusion import given_of, guided
 from notelake.models.sag.network import Accompanist
-from notelake.models.sag.sampling import Window, guidance_of, sample
+from notelake.models.sag.sampling import guidance_of, sample
 from notelake.models.sag.terms import numbered, term_ids, vocabulary_of
 from notelake.music.song_midi import piece_of
 from notelake.support.errors import NotelakeError
@@ -48,19 +48,6 @@ def home(tmp_path_factory):
         home / "lake", out=home / "sao", kind="sag", codec=str(save_stable_audio(home / "backbone"))
     )
     return home
-
-
-def window_of(n_latents, **channels):
-    """12 frames in three sections."""
-    random = np.random.default_rng(0)
-    return Window(
-        ["folk", "rock", "folk rock"],
-        np.arange(12) // 4,
-        random.standard_normal((12, n_latents), np.float32),
-        np.arange(12) < 3,
-        {name: random.random((n, 12), np.float32) for name, n in channels.items()},
-        frozenset([*channels, "reference"]),
-    )
 
 
 def adapted(home, awake=False):

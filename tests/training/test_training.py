@@ -332,8 +332,7 @@ def two_ranks(tmp_path_factory, example_build):
     said = subprocess.check_output(
         [sys.executable, *launch.split(), script, folder, example_build / "shards"],
         cwd=folder.parent,
-        env=os.environ
-        | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1), "CUDA_VISIBLE_DEVICES": ""},
+        env=os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)},
         timeout=300,
     )
     assert said.count(b"Trained toy for 8 steps") == 1
