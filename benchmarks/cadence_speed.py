@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from peer_llama import llama
+from peer_llama import llama, updater
 from threadpoolctl import threadpool_limits
 
 from notelake.features.epc import contract as epc
@@ -63,8 +63,7 @@ def task_of(work, model=MODEL, context=CONTEXT, batch_size=BATCH_SIZE):
 def training(corpora, work):
     """Whole updates, taken in turn, over the same number of notes."""
     task, (tokens, n_tokens, per_note) = task_of(work), remi(corpora)
-    peer, ours = llama(n_tokens), Optimizer(task.model, task.blocks)
-    theirs = torch.optim.AdamW(peer.parameters(), 1e-3, fused=True)
+    theirs, ours = updater(llama(n_tokens)), Optimizer(task.model, task.blocks)
     notes_per_crop = np.mean([task.batch(i)["n_notes"].float().mean() for i in range(200)])
     length = round(notes_per_crop * per_note)
     long = [each[:length] for each in tokens if len(each) >= length]
@@ -76,13 +75,7 @@ def training(corpora, work):
         ours.step(1e-3)
 
     def their_update(number):
-        ids = torch.tensor(long[number * BATCH_SIZE :][:BATCH_SIZE])
-        with mixed_precision(CPU):
-            loss = peer(ids, labels=ids, use_cache=False).loss
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(peer.parameters(), 1)
-        theirs.step()
-        theirs.zero_grad()
+        theirs(torch.tensor(long[number * BATCH_SIZE :][:BATCH_SIZE]))
 
     updates = our_update, their_update
     times = [[seconds(lambda u=u, n=n: u(n))[1] for u in updates] for n in range(1 + N_UPDATES)]

@@ -10,11 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from peer_llama import llama
+from peer_llama import llama, updater
 
 from notelake.features.sag.conditions import N_FRAMES
 from notelake.features.sag.frames import n_channels
@@ -70,17 +71,8 @@ def cadence(work, model):
 def peer_training():
     """As many notes in a crop and in a batch as CADENCE has. The tokens wait on the GPU."""
     model, n_notes = llama(N_REMI_TOKENS).to(GPU), 1024 / STEPS_PER_NOTE
-    optimizer = torch.optim.AdamW(model.parameters(), 1e-3, fused=True)
     ids = torch.randint(N_REMI_TOKENS, (32, round(n_notes * TOKENS_PER_NOTE)), device=GPU)
-
-    def update():
-        with mixed_precision(GPU):
-            loss = model(ids, labels=ids, use_cache=False).loss
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
-        optimizer.step()
-        optimizer.zero_grad()
-
+    update = partial(updater(model), ids)
     print(f"Llama: {len(ids) * n_notes / seconds(update):,.0f} notes/s, {memory()}.")
     model.compile()
     print(f"Llama, compiled: {len(ids) * n_notes / seconds(update):,.0f} notes/s.")

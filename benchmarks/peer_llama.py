@@ -1,5 +1,8 @@
 """CADENCE's peer: a transformers Llama of the size of cadence-12m."""
 
+import torch
+
+from notelake.models.devices import mixed_precision
 from notelake.training.cadence import count_parameters
 
 
@@ -13,3 +16,18 @@ def llama(n_tokens):
     model, n_ours = LlamaForCausalLM(config), count_parameters("cadence-12m")
     print(f"Llama has {model.num_parameters():,} parameters, and cadence-12m {n_ours:,}.")
     return model
+
+
+def updater(model):
+    """A whole update from a batch of tokens, in the precision that CADENCE has on that device."""
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-3, fused=True)
+
+    def update(ids):
+        with mixed_precision(ids.device):
+            loss = model(ids, labels=ids, use_cache=False).loss
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return update
